@@ -1,0 +1,1 @@
+"""A workbench for text classification when annotators disagree."""

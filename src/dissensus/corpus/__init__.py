@@ -1,0 +1,1 @@
+"""Annotation files become a corpus; label rules and a split turn it into training sets."""

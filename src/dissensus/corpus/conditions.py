@@ -1,0 +1,57 @@
+"""Tasks and conditions: how votes become labels and training sets."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from dissensus.errors import InputError, listing, unknown
+from dissensus.settings import Settings
+
+
+class Task(Settings):
+    """A label map, applied to each vote before the votes are counted."""
+
+    classes: dict[str, list[str]] = {}  # each new class with the labels that it covers; empty keeps them
+    threshold: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field({}, max_length=1)
+
+    def class_names(self, labels: Sequence[str]) -> tuple[str, ...]:
+        return tuple(self.classes or labels)
+
+    def map_votes(self, votes: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
+        """The votes with this task's classes in place of the corpus's `labels`."""
+        if not self.classes:
+            return votes
+        spelled = {_plain(label): label for label in labels}
+        mapping: dict[str, str] = {}
+        for name, members in self.classes.items():
+            for member in members:
+                label = spelled.get(_plain(member))
+                if label is None:
+                    raise InputError(f"class '{name}': {unknown('label', member, labels)}")
+                if mapping.setdefault(label, name) != name:
+                    raise InputError(f"the label '{label}' is in two classes. Keep it in one.")
+        if left_out := [label for label in labels if label not in mapping]:
+            raise InputError(f"no class covers the labels {listing(left_out)}. Add each to a class.")
+        return votes.assign(label=votes["label"].map(mapping))
+
+
+def _plain(label: str) -> str:
+    """Letter case and stray spaces don't matter, and 1.0 is 1."""
+    try:
+        return repr(float(label))
+    except ValueError:
+        return " ".join(label.casefold().split())
+
+
+class Condition(Settings):
+    task: str | None = None  # the corpus's own classes where it is left out
+    agreement: Literal["unanimous", "majority", "plurality"] = "majority"
+    size: PositiveInt | str | None = None  # a number of items, or the condition whose size to match
+    train_rule: Literal["majority", "dawid-skene", "mace"] = "majority"
+    target: Literal["hard", "soft", "annotators"] = "hard"
+    train_on_ties: bool = False
+    min_annotator_items: PositiveInt = 50
+    metadata: list[str] = []
+    text_statistics: bool = False

@@ -1,0 +1,24 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_LISTED = 20
+
+
+class InputError(ValueError):
+    """Bad input or settings. The message names the file, the place, the cause and the remedy."""
+
+
+def listing(names: Iterable[object], most: int = MOST_LISTED) -> str:
+    shown = [str(name) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def unknown(kind: str, given: str, allowed: Iterable[str]) -> str:
+    """Word an unknown name: what was given, the closest match, and what is allowed."""
+    names = list(allowed)
+    close = get_close_matches(given, names, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return f"unknown {kind} '{given}'.{hint} Choose from: {listing(names) or '(none)'}."

@@ -1,0 +1,146 @@
+"""What a study file may say. docs/study-files.md describes each key."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from dissensus.corpus.conditions import Condition, Task
+from dissensus.corpus.spec import CorpusSpec
+from dissensus.corpus.splitting import SplitSpec
+from dissensus.corpus.text import Cleaning
+from dissensus.errors import unknown
+from dissensus.settings import Settings
+
+Budget = Literal["quick", "full"]
+Choice = bool | int | float | str | None
+MAX_GRID_CELLS = 10_000
+
+
+def _check_name(name: str) -> str:
+    # Names become folders, MLflow filters and model URIs.
+    if not (0 < len(name) <= 80 and name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
+        raise ValueError(f"the name '{name}' must be 1 to 80 letters (a-z), digits, '-' or '_'.")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+
+
+class Range(Settings):
+    """Numbers for a random search; whole numbers where both ends are whole."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("'low' must be at most 'high', and above 0 on a log scale.")
+        return self
+
+
+class ModelSpec(Settings):
+    family: str
+    settings: dict[str, Choice] = {}  # trial 0, and the value of whatever is not searched
+    grid: dict[str, Annotated[list[Choice], Field(min_length=1)]] = {}
+    random: dict[str, Range | Annotated[list[Choice], Field(min_length=1)]] = {}
+    trials: PositiveInt = 10  # of a random search
+    folds: int | None = Field(None, ge=2)
+    quick: dict[Literal["settings", "grid", "random", "trials", "folds"], Any] = {}
+
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        if self.grid and self.random:
+            raise ValueError("give 'grid' or 'random', not both.")
+        if math.prod(map(len, self.grid.values())) > MAX_GRID_CELLS:
+            raise ValueError(f"the grid has more than {MAX_GRID_CELLS:,} cells. Use 'random' instead.")
+        return self
+
+
+class MetadataColumn(Settings):
+    kind: Literal["number", "category"]
+    known: Literal["posting", "later", "annotation"]
+    allow_leak: bool = False  # keep the column although it gives the label away
+
+
+class Jury(Settings):
+    """Whose heads answer, and with what weight: by annotator id, or by the values of an attribute."""
+
+    attribute: str | None = None
+    weights: dict[str, PositiveFloat] = Field(min_length=1)
+
+
+class Factorial(Settings):
+    """The conditions of a 2x2 design: agreement (pure, majority) by task (simple, complex)."""
+
+    simple_pure: str
+    simple_majority: str
+    complex_pure: str
+    complex_majority: str
+    downsampled: str | None = None  # complex_majority at the size of complex_pure
+
+
+class PublishedFigure(Settings):
+    condition: str
+    model: str
+    value: float
+    metric: str = "f1_weighted"
+    slice: str = "all"
+    ci: tuple[float, float] | None = None
+    approximate: bool = False
+
+
+class Paper(Settings):
+    title: str
+    note: str = ""
+    figures: list[PublishedFigure] = []
+
+
+class ReportSpec(Settings):
+    factorial: Factorial | None = None
+    boundary: tuple[str, str] | None = None  # the two classes whose border is of interest
+    paper: Paper | None = None
+
+
+class Study(Settings):
+    format: Literal[1] = 1
+    name: Name
+    title: str = ""
+    description: str = ""
+    corpus: CorpusSpec
+    split: SplitSpec = SplitSpec()
+    seed: int = Field(0, ge=0, lt=2**30)
+    cleaning: Cleaning = "social"
+    tasks: dict[Name, Task] = {}
+    metadata: dict[str, MetadataColumn] = {}
+    juries: dict[Name, Jury] = {}
+    conditions: dict[Name, Condition] = Field(min_length=1)
+    models: dict[Name, ModelSpec] = {}  # added to those of models.yaml, or in their place
+    budgets: dict[Budget, list[str]] = {}  # the models that run when --models is not given
+    keep_weights: Literal["all", "best"] = "all"
+    report: ReportSpec = ReportSpec()
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        references: list[tuple[str, str, Any, Any]] = []
+        for name, condition in self.conditions.items():
+            place = f"conditions.{name}"
+            unsized = [other for other, settings in self.conditions.items() if settings.size is None]
+            references.append((f"{place}.task", "task", condition.task, self.tasks))
+            if isinstance(condition.size, str):
+                references.append((f"{place}.size", "full-size condition", condition.size, unsized))
+            references += [(f"{place}.metadata", "column", c, self.metadata) for c in condition.metadata]
+        for role, name in self.report.factorial or ():
+            references.append((f"report.factorial.{role}", "condition", name, self.conditions))
+        for figure in self.report.paper.figures if self.report.paper else ():
+            references.append(("report.paper.figures", "condition", figure.condition, self.conditions))
+        for place, kind, given, allowed in references:
+            if given is not None and given not in allowed:
+                raise ValueError(f"{place}: {unknown(kind, given, allowed)}")
+        return self
+
+    def leaking(self, condition: str) -> bool:
+        """Whether the condition sees a product of annotation, which no model in use could have."""
+        return any(self.metadata[name].known == "annotation" for name in self.conditions[condition].metadata)
