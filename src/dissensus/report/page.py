@@ -1,0 +1,21 @@
+"""The shell that every page shares: one HTML file that needs no other file and no network."""
+
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+
+def render_page(template: str, package: str = "dissensus.report", /, **values: Any) -> str:
+    """Fill `template` from the `templates` folder of `package`. Every value is escaped.
+
+    A template extends `base.html`, fills its block `content`, and may import `macros.html`. The shell
+    needs the value `title`, and takes `subtitle` and `simulated`.
+    """
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("dissensus.report")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render({"subtitle": "", "simulated": False, **values})
