@@ -1,0 +1,86 @@
+"""Stratified bootstrap resamples, held as how often each item was drawn."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+RESAMPLES = 1000
+SEED = 0
+_BLOCK_CELLS = 500_000  # a block of weights fits the processor's cache
+_KEPT_CELLS = 10_000_000  # above this, weights are drawn again for each use
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% confidence interval. NaN stands for undefined."""
+
+    value: float
+    low: float
+    high: float
+
+
+def estimate(draws: np.ndarray) -> Estimate:
+    """The percentile interval of what `Bootstrap.draws` returns, over the resamples that define it."""
+    defined = draws[1:][~np.isnan(draws[1:])]
+    if np.isnan(draws[0]) or not len(defined):
+        return Estimate(float(draws[0]), np.nan, np.nan)
+    low, high = np.percentile(defined, [2.5, 97.5])
+    return Estimate(float(draws[0]), float(low), float(high))
+
+
+def sampling_units(size: int, groups: np.ndarray | None) -> np.ndarray:
+    """Number what is drawn as one: a group, or an item that has none."""
+    if groups is None:
+        return np.arange(size)
+    codes = pd.factorize(np.asarray(groups, dtype=object))[0]
+    return pd.factorize(np.where(codes < 0, size + np.arange(size), codes))[0]
+
+
+class Bootstrap:
+    """Every statistic drawn from one Bootstrap sees the same resamples, so their differences are paired.
+
+    With `groups`, whole groups are drawn, each in the stratum that most of its items are in.
+    """
+
+    def __init__(
+        self, strata: np.ndarray, groups: np.ndarray | None = None, count: int = RESAMPLES, seed: int = SEED
+    ) -> None:
+        self._count, self._seed = count, seed
+        self._units = sampling_units(len(strata), groups)
+        self._strata = _strata_of_units(self._units, pd.factorize(np.asarray(strata))[0])
+        self._kept = list(self._draw_weights()) if len(strata) * count <= _KEPT_CELLS else None
+
+    def weights(self) -> Iterator[np.ndarray]:
+        """Blocks of (items, resamples) counts. The very first column is the sample itself."""
+        return self._draw_weights() if self._kept is None else iter(self._kept)
+
+    def draws(self, statistic: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The statistic of the sample and then of each resample, along the last axis."""
+        return np.concatenate([statistic(block) for block in self.weights()], axis=-1)
+
+    def estimate(self, statistic: Callable[[np.ndarray], np.ndarray]) -> Estimate:
+        return estimate(self.draws(statistic))
+
+    def _draw_weights(self) -> Iterator[np.ndarray]:
+        random = np.random.default_rng(self._seed)
+        units = len(self._strata)
+        members = [np.flatnonzero(self._strata == stratum) for stratum in np.unique(self._strata)]
+        step = max(16, _BLOCK_CELLS // max(len(self._units), 1))
+        for start in range(0, self._count + 1, step):
+            width = min(step, self._count + 1 - start)
+            counts = np.empty((units, width))
+            for stratum in members:
+                cells = random.integers(len(stratum), size=(len(stratum), width)) * width + np.arange(width)
+                counts[stratum] = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+            if start == 0:
+                counts[:, 0] = 1
+            yield counts if units == len(self._units) else counts[self._units]
+
+
+def _strata_of_units(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    if not len(units) or units.max() + 1 == len(units):
+        return strata
+    counts = np.zeros((units.max() + 1, strata.max() + 1), dtype=np.int32)
+    np.add.at(counts, (units, strata), 1)
+    return counts.argmax(axis=1)

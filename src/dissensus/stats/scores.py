@@ -1,0 +1,61 @@
+"""Every metric of one model on one set of items, with confidence intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from dissensus.stats.auc import Auc
+from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
+from dissensus.stats.calibration import BINS, confidence_bins, log_probabilities
+from dissensus.stats.metrics import class_metrics, class_terms
+from dissensus.stats.statistic import Statistic, binned_terms, mean, ratio, stack_terms
+
+__all__ = ["Estimate", "score", "score_draws"]
+
+
+def score(
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    classes: Sequence[str],
+    raw: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+) -> dict[str, Estimate]:
+    """`raw` holds the probabilities before calibration. The resamples depend on the order of the items."""
+    draws = score_draws(Bootstrap(labels, groups), labels, probabilities, classes, raw)
+    return {name: estimate(values) for name, values in draws.items()}
+
+
+def score_draws(
+    bootstrap: Bootstrap,
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    classes: Sequence[str],
+    raw: np.ndarray | None = None,
+) -> dict[str, np.ndarray]:
+    """Each metric on the sample and on each resample."""
+    labels, probabilities = np.asarray(labels, dtype=int), np.asarray(probabilities, dtype=float)
+    terms, auc = class_terms(labels, probabilities), Auc(labels, probabilities)
+    metrics = class_metrics(bootstrap.draws(lambda weights: terms @ weights), classes)
+    metrics["auc"], metrics["auc_ovo"] = bootstrap.draws(lambda weights: np.stack([*auc(weights).values()]))
+    for suffix, given in (("", probabilities), ("_raw", raw)):
+        if given is not None:
+            for name, statistic in _calibration_statistics(labels, np.asarray(given, dtype=float)).items():
+                metrics[name + suffix] = bootstrap.draws(statistic)
+    return metrics
+
+
+def _calibration_statistics(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Statistic]:
+    size = probabilities.shape[1]
+    overconfidence = probabilities.max(axis=1) - (probabilities.argmax(axis=1) == labels)
+    by_bin = binned_terms(confidence_bins(probabilities), BINS, overconfidence)
+    squared_errors = ((probabilities - np.eye(size)[labels]) ** 2).sum(axis=1)
+    return {
+        "ece": Statistic(
+            sparse.vstack([stack_terms([np.ones(len(labels))]), by_bin], format="csr"),
+            lambda sums: ratio(np.abs(sums[1:]).sum(axis=0), sums[0]),
+        ),
+        # Halved for two classes, as is usual and as scikit-learn does.
+        "brier": mean(squared_errors / 2 if size == 2 else squared_errors),
+        "log_loss": mean(-log_probabilities(probabilities)[np.arange(len(labels)), labels]),
+    }
