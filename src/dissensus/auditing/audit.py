@@ -1,0 +1,119 @@
+"""Gather the figures of an audit, and hand them out."""
+
+import json
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from dissensus.auditing.annotators import measure_annotators
+from dissensus.auditing.disagreement import measure_disagreement, most_contested, named_votes
+from dissensus.auditing.duplicates import measure_duplicates
+from dissensus.auditing.estimates import Record, json_safe
+from dissensus.auditing.findings import summarise
+from dissensus.auditing.rationales import measure_rationales
+from dissensus.corpus.corpus import SPLITS, Corpus
+from dissensus.corpus.tally import Tally, tally
+from dissensus.errors import InputError, unknown
+
+MOST_CONTESTED = 25
+_MOST_COPIES_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The figures, and apart from them the few texts that the page quotes, by position in the corpus."""
+
+    _figures: Record = field(repr=False)
+    _texts: dict[int, str] = field(repr=False)
+
+    def to_dict(self) -> Record:
+        """Plain values without any text of the corpus. A figure that is undefined is None."""
+        return deepcopy(self._figures)
+
+    def summary(self) -> str:
+        """A few lines for a terminal."""
+        return summarise(self._figures)
+
+    def write(self, folder: Path | str) -> Path:
+        """Write `audit.html` and `audit.json` into `folder`, and return the page's path."""
+        from dissensus.auditing.page import render_audit  # matplotlib loads only for a page
+
+        page = Path(folder) / "audit.html"
+        contents = {
+            page: render_audit(self._figures, self._texts),
+            page.with_suffix(".json"): json.dumps(self._figures, indent=2, allow_nan=False) + "\n",
+        }
+        try:
+            page.parent.mkdir(parents=True, exist_ok=True)
+            for path, content in contents.items():
+                path.write_text(content, encoding="utf-8", errors="replace")
+        except OSError as error:
+            raise InputError(
+                f"{folder}: cannot write the audit there ({error.strerror}). Choose another folder."
+            ) from error
+        return page
+
+
+def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Audit:
+    """Measure agreement on the whole corpus and on each published split.
+
+    `boundary` names two classes for the findings and the rationale overlap to concentrate on.
+    """
+    if corpus.items.empty:
+        raise InputError(f"{corpus.name}: there is no item to audit. Supply texts that have votes.")
+    if boundary is not None:
+        _check_boundary(boundary, corpus)
+    items = corpus.items
+    votes = tally(corpus.votes, items["item_id"], corpus.classes)
+    splits = {name: items["split"].isin([name]).to_numpy() for name in SPLITS} if "split" in items else {}
+    splits = {name: rows for name, rows in splits.items() if rows.any()}
+    duplicates, copies = measure_duplicates(items, votes)
+    texts: dict[int, str] = {}
+
+    def quote(rows: np.ndarray) -> list[Record]:
+        texts.update(zip(rows.tolist(), items["text"].iloc[rows], strict=True))
+        return [_describe_item(corpus, votes, row) for row in rows]
+
+    figures = {
+        "name": corpus.name,
+        "classes": corpus.classes,
+        "ordinal": corpus.ordinal,
+        "counted": corpus.counted,
+        "simulated": corpus.simulated,
+        **measure_disagreement(votes, corpus),
+        "boundary": boundary and [name for name in corpus.classes if name in boundary],
+        "splits": {
+            name: measure_disagreement(Tally(votes.counts[rows]), corpus) for name, rows in splits.items()
+        },
+        "outside_splits": len(items) - sum(rows.sum() for rows in splits.values()) if splits else None,
+        "annotators": measure_annotators(corpus, votes),
+        "rationales": measure_rationales(corpus, boundary),
+        "duplicates": {
+            **duplicates,
+            "examples": [{"copies": len(rows), "items": quote(rows[:_MOST_COPIES_NAMED])} for rows in copies],
+        },
+        "contested": quote(most_contested(votes, corpus.ordinal, MOST_CONTESTED)),
+        "dropped": corpus.dropped,
+    }
+    return Audit(json_safe(figures), texts)
+
+
+def _check_boundary(boundary: tuple[str, str], corpus: Corpus) -> None:
+    if isinstance(boundary, str) or len(boundary) != 2 or boundary[0] == boundary[1]:
+        raise InputError(f"{corpus.name}: a boundary is two different classes; got {boundary!r}.")
+    for name in boundary:
+        if name not in corpus.classes:
+            raise InputError(f"{corpus.name}: boundary: {unknown('class', str(name), corpus.classes)}")
+
+
+def _describe_item(corpus: Corpus, votes: Tally, row: int) -> Record:
+    item = corpus.items.iloc[row]
+    return {
+        "position": row,
+        # Where the text serves as the id, giving the id would give the text away.
+        "item_id": None if item["item_id"] == item["text"] else item["item_id"],
+        "split": item["split"] if isinstance(item.get("split"), str) else None,
+        "votes": named_votes(votes.counts[row], corpus.classes),
+    }

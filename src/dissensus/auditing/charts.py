@@ -1,0 +1,93 @@
+"""The audit page's figures."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, PercentFormatter, StrMethodFormatter
+
+from dissensus.auditing.estimates import Record
+from dissensus.auditing.rationales import OVERLAP_BINS
+from dissensus.report.plotting import COLOURS, MUTED, new_figure, short_label, style
+
+MOST_BARS = 12
+
+
+def class_rates(audit: Record) -> Figure:
+    rows = [row for row in audit["by_class"] if row["comparable"]]
+    rows = sorted(rows, key=lambda row: -row["comparable"])[:MOST_BARS] if len(rows) > MOST_BARS else rows
+    bars = [(row["class"], row["rate"]) for row in rows]
+    return _share_bars(bars, "Items with disagreement", audit["simulated"])
+
+
+def boundary_shares(audit: Record) -> Figure:
+    bars = [(" / ".join(row["classes"]), row["share"]) for row in audit["boundaries"][:MOST_BARS]]
+    return _share_bars(bars, "Share of all disagreement", audit["simulated"])
+
+
+@style()
+def _share_bars(bars: list[tuple[str, Record]], measure: str, simulated: bool) -> Figure:
+    figure, axes = new_figure(height=1.0 + 0.36 * len(bars), simulated=simulated)
+    values, low, high = np.array([[bar[key] for _, bar in bars] for key in ("value", "ci_low", "ci_high")])
+    places = np.arange(len(bars))
+    axes.barh(places, values, 0.62, xerr=np.abs([values - low, high - values]))
+    axes.set_yticks(places, [short_label(name) for name, _ in bars])
+    axes.invert_yaxis()
+    axes.set_xlabel(measure)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x")
+    return figure
+
+
+@style()
+def strictness(people: list[Record], towards: str, simulated: bool) -> Figure:
+    figure, axes = new_figure(simulated=simulated)
+    places = np.arange(1, len(people) + 1)
+    values, low, high, differs = np.array(
+        [
+            [person["strictness"][key] for person in people]
+            for key in ("value", "ci_low", "ci_high", "differs")
+        ]
+    )
+    kinds = (
+        (differs == 1, COLOURS[0], "Differs from co-voters"),
+        (differs == 0, COLOURS[-1], "No clear difference"),
+    )
+    for among, colour, label in kinds:
+        if among.any():
+            axes.vlines(places[among], low[among], high[among], colour, linewidth=0.8, alpha=0.5)
+            axes.plot(places[among], values[among], "o", color=colour, markersize=3, label=label)
+    axes.axhline(0, color=MUTED, linewidth=0.8)
+    axes.set(xlabel="Annotators, strictest first", xticks=[])
+    axes.set_ylabel(f"Strictness (+ is towards\n{short_label(towards, lines=1)})")
+    axes.legend(loc="upper right")
+    return figure
+
+
+@style()
+def load_and_agreement(people: list[Record], simulated: bool) -> Figure:
+    figure, axes = new_figure(simulated=simulated)
+    loads = [person["votes"] for person in people]
+    axes.plot(loads, [person["agreement"] for person in people], "o", markersize=4, alpha=0.6)
+    if max(loads) > 20 * min(loads):
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_formatter(LogFormatter())  # the default writes mathtext, which is switched off
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlabel="Votes cast", ylabel="Agreement with co-voters")
+    axes.grid()
+    return figure
+
+
+@style()
+def rationale_overlap(overlap: Record, simulated: bool) -> Figure:
+    figure, axes = new_figure(height=2.8, simulated=simulated)
+    width = 0.42 / OVERLAP_BINS
+    centres = (np.arange(OVERLAP_BINS) + 0.5) / OVERLAP_BINS
+    for side, key, label in ((-1, "different_label", "Different labels"), (1, "same_label", "Same label")):
+        if pairs := overlap[key]["pairs"]:
+            axes.bar(
+                centres + side * width / 2, np.array(overlap[key]["histogram"]) / pairs, width, label=label
+            )
+    axes.set(xlabel="Jaccard overlap of the marked words", ylabel="Share of pairs", xlim=(0, 1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(loc="upper left")
+    return figure

@@ -1,0 +1,48 @@
+"""Shares and means with 95% intervals, in the shape that `audit.json` gives them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+Record = dict[str, Any]
+
+CONFIDENCE = 0.95
+SIGNIFICANCE = 0.05
+_Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))
+
+
+def interval(value: float, low: float, high: float) -> Record:
+    return {"value": value, "ci_low": low, "ci_high": high}
+
+
+def share(part: float, whole: float) -> Record:
+    """With Wilson's interval. SciPy's comes with an exact test, too slow for thousands of boundaries."""
+    if not whole:
+        return interval(math.nan, math.nan, math.nan)
+    centre = (part + _Z**2 / 2) / (whole + _Z**2)
+    margin = _Z * math.sqrt(part * (whole - part) / whole + _Z**2 / 4) / (whole + _Z**2)
+    return interval(part / whole, max(centre - margin, 0.0), min(centre + margin, 1.0))
+
+
+def t_margin(error: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Half of Student's interval for means of `sizes` values with that standard error."""
+    return error * stats.t.ppf((1 + CONFIDENCE) / 2, sizes - 1)
+
+
+def mean(values: np.ndarray) -> Record:
+    centre = float(values.mean()) if len(values) else math.nan
+    margin = float(t_margin(stats.sem(values), np.array(len(values)))) if len(values) > 1 else math.nan
+    return interval(centre, centre - margin, centre + margin)
+
+
+def json_safe(value: Any) -> Any:
+    """A copy in plain Python values, with None for every undefined number."""
+    if isinstance(value, dict):
+        return {str(key): json_safe(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_safe(entry) for entry in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,229 @@
+"""What an audit's figures say, in plain sentences."""
+
+from collections.abc import Iterator
+
+from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
+from dissensus.auditing.estimates import SIGNIFICANCE, Record
+from dissensus.auditing.wording import (
+    between,
+    count,
+    counted,
+    decimal,
+    p_clause,
+    percent,
+    quoted,
+    signed,
+    with_interval,
+)
+
+Finding = tuple[str, str]  # a headline and its evidence
+
+# Krippendorff's customary thresholds for reliable labels and for tentative conclusions.
+_RELIABLE, _TENTATIVE = 0.8, 0.667
+_FEWEST_ITEMS_TO_RANK_A_CLASS = 10
+
+
+def describe_size(audit: Record) -> str:
+    parts = [counted(audit["items"], "item")]
+    parts.append(counted(audit["votes"], "vote") if audit["counted"] else "vote shares without counts")
+    if audit["annotators"]:
+        parts.append(counted(audit["annotators"]["count"], "annotator"))
+    return ", ".join([*parts, counted(len(audit["classes"]), "class", "classes")])
+
+
+def summarise(audit: Record) -> str:
+    name = audit["name"] + (" (simulated data)" if audit["simulated"] else "")
+    lines = [f"{name}: {describe_size(audit)}"]
+    if audit["alpha"] is not None:
+        lines.append(
+            f"{count(audit['unanimous'])} unanimous, {count(audit['ties'])} tied, "
+            f"Krippendorff's alpha {with_interval(audit['agreement']['alpha_nominal'])}"
+        )
+    lines += [f"- {headline}" for headline, _ in findings(audit)]
+    lines += [f"  {count(size)}: {reason}" for reason, size in audit["dropped"].items()]
+    # A label from a file must not be able to steer the terminal.
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def findings(audit: Record) -> list[Finding]:
+    parts = (_overall, _alpha, _boundary, _classes, _annotators, _rationales, _duplicates, _gaps)
+    return [finding for part in parts for finding in part(audit)]
+
+
+def _overall(audit: Record) -> Iterator[Finding]:
+    rate = percent(audit["disagreement_rate"]["value"])
+    ties = f"Ties, which have no most-voted class: {count(audit['ties'])}."
+    if not audit["comparable"]:
+        yield (
+            "Agreement cannot be measured: every item has a single label.",
+            "Collect a second vote on a random sample of the items to measure it.",
+        )
+    elif not audit["counted"]:
+        yield (
+            f"The votes are divided on {rate} of the items.",
+            f"{ties} The corpus gives shares without the number of votes, so alpha and unanimity are "
+            "unknown: a share of 100% may be one person's vote.",
+        )
+    else:
+        among = "items with two votes or more" if audit["single_vote"] else "items"
+        yield (
+            f"Annotators disagree on {rate} of the {among}.",
+            f"That is {count(audit['disagreed'])} of {count(audit['comparable'])}. {ties}",
+        )
+
+
+def _alpha(audit: Record) -> Iterator[Finding]:
+    if audit["alpha"] is None:
+        if audit["counted"] and audit["comparable"]:
+            yield "Alpha is undefined.", "Every vote that can be compared is for the same class."
+        return
+    nominal, ordinal = audit["agreement"]["alpha_nominal"], audit["agreement"]["alpha_ordinal"]
+    evidence = f"Krippendorff's alpha is {with_interval(nominal)}"
+    judged = nominal
+    if ordinal and len(audit["classes"]) > 2:
+        judged = ordinal
+        evidence += f", and {with_interval(ordinal)} on the ordered scale, where near misses count less"
+    evidence += "; 0 is chance and 1 is perfect."
+    low, high = judged["ci_low"], judged["ci_high"]
+    if low is None:
+        headline = "Too few items, or too little variety, to put an interval on agreement."
+    elif low >= _RELIABLE:
+        headline = f"Agreement is high: alpha is above the customary {_RELIABLE}."
+    elif high < _TENTATIVE:
+        headline = f"Agreement is low: alpha is below the customary minimum of {_TENTATIVE}."
+    elif low >= _TENTATIVE:
+        headline = f"Agreement is fair: alpha is above the customary minimum of {_TENTATIVE}."
+    else:
+        headline = f"Agreement is borderline: alpha's interval spans the customary minimum of {_TENTATIVE}."
+    yield headline, evidence
+
+
+def _boundary(audit: Record) -> Iterator[Finding]:
+    if len(audit["classes"]) < 3 or not audit["disagreed"]:
+        return
+    if not audit["boundary"] and not audit["boundaries"]:
+        return
+    classes = audit["boundary"] or audit["boundaries"][0]["classes"]
+
+    def items_at(part: Record) -> int:
+        return sum(row["items"] for row in part["boundaries"] if row["classes"] == classes)
+
+    size, disagreed = items_at(audit), audit["disagreed"]
+    evidence = f"That is {count(size)} of the {count(disagreed)} items with disagreement."
+    if rival := next((row for row in audit["boundaries"] if row["classes"] != classes), None):
+        evidence += (
+            f" The largest other share, {percent(rival['share']['value'])}, is {between(rival['classes'])}."
+        )
+    if (test := audit["splits"].get("test")) and test["disagreed"]:
+        evidence += (
+            f" In the test split alone the first figure is {percent(items_at(test) / test['disagreed'])} "
+            f"({count(items_at(test))} of {count(test['disagreed'])})."
+        )
+    yield f"{percent(size / disagreed)} of the disagreement is {between(classes)}.", evidence
+
+
+def _classes(audit: Record) -> Iterator[Finding]:
+    test = audit["chi_square"]
+    ranked = sorted(
+        (row for row in audit["by_class"] if row["comparable"] >= _FEWEST_ITEMS_TO_RANK_A_CLASS),
+        key=lambda row: row["rate"]["value"],
+    )
+    if not test or len(ranked) < 2:
+        return
+    least, most = ranked[0], ranked[-1]
+    evidence = (
+        f"The rate of disagreement runs from {percent(least['rate']['value'])} for {quoted(least['class'])} "
+        f"to {percent(most['rate']['value'])} for {quoted(most['class'])} "
+        f"(χ² = {test['statistic']:,.1f}, df = {test['df']}, {p_clause(test['p'])})."
+    )
+    if not test["reliable"]:
+        evidence += " Some counts are too small for that test to be trusted."
+    if test["p"] < SIGNIFICANCE:
+        yield f"Items labelled {quoted(most['class'])} are disputed most often.", evidence
+    else:
+        yield "No class is clearly disputed more often than another.", evidence
+
+
+def _annotators(audit: Record) -> Iterator[Finding]:
+    annotators = audit["annotators"]
+    if not annotators or not annotators["rated"]:
+        return
+    rated = f"{counted(annotators['rated'], 'annotator')} with {FEWEST_SHARED_VOTES} shared items or more"
+    load = (
+        f"Half of the votes come from {count(annotators['load']['annotators_casting_half'])} of the "
+        f"{counted(annotators['count'], 'annotator')}."
+    )
+    if not (strictness := annotators["strictness"]):
+        agreement = annotators["agreement"]
+        yield (
+            f"Annotators match their co-voters {percent(agreement['least'])} to "
+            f"{percent(agreement['most'])} of the time.",
+            f"That is the range over {rated}. {load}",
+        )
+    elif differing := strictness["above"] + strictness["below"]:
+        yield (
+            f"{count(differing)} of {rated} {'draws' if differing == 1 else 'draw'} the line in a different "
+            "place from their co-voters.",
+            f"Leaning towards {quoted(strictness['towards'])} on the same items: {count(strictness['above'])}; "
+            f"away from it: {count(strictness['below'])}. The extremes are "
+            f"{signed(strictness['range']['most'])} and {signed(strictness['range']['least'])} classes per "
+            f"vote. {load}",
+        )
+    else:
+        yield (
+            "No annotator is clearly stricter or more lenient than the others.",
+            f"Tested on {rated}. {load}",
+        )
+
+
+def _rationales(audit: Record) -> Iterator[Finding]:
+    if not audit["rationales"]:
+        return
+    overlap = audit["rationales"]["complete"]
+    gap = overlap["difference"]
+    if gap["ci_low"] is None:
+        return
+    if gap["ci_high"] < 0:
+        verdict = "overlap less in the words they mark than those who agree"
+    elif gap["ci_low"] > 0:
+        verdict = "overlap more in the words they mark than those who agree"
+    else:
+        verdict = "show no clear difference from those who agree in the words they mark"
+    yield (
+        f"Annotators who differ {between(audit['rationales']['boundary'])} {verdict}.",
+        f"Mean Jaccard overlap is {decimal(overlap['different_label']['mean'])} with different labels and "
+        f"{decimal(overlap['same_label']['mean'])} with the same label, a difference of {with_interval(gap)}, "
+        f"on {counted(overlap['items'], 'item')} where every vote has a rationale.",
+    )
+
+
+def _duplicates(audit: Record) -> Iterator[Finding]:
+    identical, alike = audit["duplicates"]["identical"], audit["duplicates"]["after_cleaning"]
+    if alike["texts"]:
+        evidence = (
+            f"Case, punctuation, links, mentions and hashtags are ignored; letter for letter it is "
+            f"{count(identical['texts'])}. Texts whose copies got different labels: {count(alike['conflicting'])}."
+        )
+        if alike["crossing"]:
+            evidence += (
+                f" Texts that cross the published split, which flatters scores: {count(alike['crossing'])}."
+            )
+        yield f"{counted(alike['texts'], 'text occurs', 'texts occur')} more than once.", evidence
+    if crossing := audit["duplicates"]["groups_crossing"]:
+        yield (
+            f"{counted(crossing, 'group crosses', 'groups cross')} the published split.",
+            "A stratified split keeps each group together.",
+        )
+
+
+def _gaps(audit: Record) -> Iterator[Finding]:
+    if audit["single_vote"] and audit["comparable"]:
+        yield (
+            f"{counted(audit['single_vote'], 'item has', 'items have')} only one vote.",
+            "An item with one vote counts neither as unanimous nor as disagreed.",
+        )
+    if audit["dropped"]:
+        yield (
+            "Some of the input was left out.",
+            "; ".join(f"{reason}: {count(size)}" for reason, size in audit["dropped"].items()) + ".",
+        )

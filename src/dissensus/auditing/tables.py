@@ -1,0 +1,186 @@
+"""The audit page's tables, with every cell as it should read."""
+
+import pandas as pd
+
+from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
+from dissensus.auditing.estimates import Record
+from dissensus.auditing.wording import (
+    UNDEFINED,
+    count,
+    decimal,
+    p_value,
+    percent,
+    signed,
+    vote_list,
+    with_interval,
+)
+
+MOST_BOUNDARIES = 15
+MOST_PATTERNS = 15
+MOST_ANNOTATORS = 300
+_EXTREMES = 5
+
+
+def scopes(figures: Record) -> dict[str, Record]:
+    """The whole corpus, then each published split."""
+    return {"All": figures, **{name.capitalize(): part for name, part in figures["splits"].items()}}
+
+
+def overview(audit: Record) -> pd.DataFrame:
+    def column(part: Record) -> dict[str, str]:
+        agreement = part["agreement"]
+        return {
+            "Items": count(part["items"]),
+            "Votes": count(part["votes"]),
+            "One vote only": count(part["single_vote"]),
+            "Unanimous": count(part["unanimous"]),
+            "Majority, with dissent": count(part["split_majority"]),
+            "Plurality, no majority": count(part["plurality_only"]),
+            "Tied": count(part["ties"]),
+            "Rate of disagreement": with_interval(part["disagreement_rate"], percent),
+            "Pairs of votes that match": percent(agreement["pairwise"]),
+            "Krippendorff's alpha, nominal": with_interval(agreement["alpha_nominal"]),
+            "Krippendorff's alpha, ordinal": with_interval(agreement["alpha_ordinal"]),
+            "Fleiss' kappa": decimal(agreement["fleiss_kappa"]),
+        }
+
+    table = pd.DataFrame({name: column(part) for name, part in scopes(audit).items()})
+    return table[(table != UNDEFINED).any(axis=1)].reset_index(names="Figure")
+
+
+def patterns(audit: Record) -> pd.DataFrame:
+    rows = [
+        (
+            vote_list(row["votes"], audit["counted"]),
+            count(row["items"]),
+            percent(row["items"] / audit["items"]),
+        )
+        for row in audit["patterns"][:MOST_PATTERNS]
+    ]
+    return pd.DataFrame(rows, columns=["Votes", "Items", "Share"])
+
+
+def classes(part: Record) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            "Class": row["class"],
+            "Share of votes": percent(row["vote_share"]),
+            "Items": count(row["items"]),
+            "Disagreed": f"{count(row['disagreed'])} of {count(row['comparable'])}",
+            "Rate": with_interval(row["rate"], percent),
+        }
+        for row in part["by_class"]
+    )
+    return table if part["comparable"] else table.drop(columns=["Disagreed", "Rate"])
+
+
+def boundaries(part: Record) -> pd.DataFrame:
+    rows = [
+        (" / ".join(row["classes"]), count(row["items"]), with_interval(row["share"], percent))
+        for row in part["boundaries"][:MOST_BOUNDARIES]
+    ]
+    rest = {
+        "Other pairs of classes": sum(row["items"] for row in part["boundaries"][MOST_BOUNDARIES:]),
+        "Three classes or more": part["three_or_more_classes"],
+    }
+    rows += [(name, count(size), percent(size / part["disagreed"])) for name, size in rest.items() if size]
+    return pd.DataFrame(rows, columns=["Boundary", "Items", "Share of disagreement"])
+
+
+def rated(annotators: Record) -> list[Record]:
+    """Those with enough shared items, from the strictest down or else from the least agreeing up."""
+    people = [person for person in annotators["each"] if person["shared"] >= FEWEST_SHARED_VOTES]
+    if annotators["strictness"]:
+        return sorted(people, key=lambda person: -person["strictness"]["value"])
+    return sorted(people, key=lambda person: person["agreement"])
+
+
+def extreme_annotators(annotators: Record) -> pd.DataFrame:
+    people = rated(annotators)
+    if len(people) > 2 * _EXTREMES:
+        people = people[:_EXTREMES] + people[-_EXTREMES:]
+    return _annotator_rows(people, annotators)
+
+
+def busiest_annotators(annotators: Record) -> pd.DataFrame:
+    return _annotator_rows(annotators["each"][:MOST_ANNOTATORS], annotators)
+
+
+def _annotator_rows(people: list[Record], annotators: Record) -> pd.DataFrame:
+    def tendency(person: Record) -> dict[str, str]:
+        if annotators["strictness"]:
+            return {"Strictness": with_interval(person["strictness"], signed)}
+        return {"Leans towards": _lean(person["lean"], 1), "Leans away from": _lean(person["lean"], -1)}
+
+    return pd.DataFrame(
+        {
+            "Annotator": person["annotator"],
+            "Votes": count(person["votes"]),
+            **tendency(person),
+            "Agreement": percent(person["agreement"]),
+            "Kappa": decimal(person["kappa"]),
+        }
+        for person in people
+    )
+
+
+def _lean(lean: dict[str, float] | None, direction: int) -> str:
+    if lean is None:
+        return UNDEFINED
+    name = max(lean, key=lambda name: direction * lean[name])
+    return f"{name} ({100 * lean[name]:+.1f})" if abs(lean[name]) >= 0.0005 else "no class"
+
+
+def attributes(annotators: Record) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Attribute": row["attribute"],
+            "Value": row["value"],
+            "Annotators": count(row["annotators"]),
+            **({"Strictness": with_interval(row["strictness"], signed)} if row["strictness"] else {}),
+            "Agreement": with_interval(row["agreement"], percent),
+        }
+        for row in annotators["by_attribute"]
+    )
+
+
+def rationales(figures: Record) -> pd.DataFrame:
+    def mean_of(pairs: Record) -> str:
+        return f"{decimal(pairs['mean'])} [{count(pairs['pairs'])} pairs]"
+
+    return pd.DataFrame(
+        {
+            "Split": scope,
+            "Pairing": pairing,
+            "Items": count(row["items"]),
+            "Different labels": mean_of(row["different_label"]),
+            "Same label": mean_of(row["same_label"]),
+            "0.3 or more": percent(row["different_label"]["at_least_0.3"]),
+            "0.5 or more": percent(row["different_label"]["at_least_0.5"]),
+            "p, two-sided": p_value(row["p_two_sided"]),
+            "p, one-sided": p_value(row["p_different_is_lower"]),
+        }
+        for scope, part in scopes(figures).items()
+        for pairing, row in (("Complete items", part["complete"]), ("By position", part["by_position"]))
+    )
+
+
+def duplicates(figures: Record) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Compared": name,
+            "Repeated texts": count(row["texts"]),
+            "Items": count(row["items"]),
+            "With different labels": count(row["conflicting"]),
+            **({} if row["crossing"] is None else {"Crossing the split": count(row["crossing"])}),
+        }
+        for name, row in (
+            ("Letter for letter", figures["identical"]),
+            ("After cleaning", figures["after_cleaning"]),
+        )
+    )
+
+
+def dropped(audit: Record) -> pd.DataFrame:
+    rows = [(reason, count(size)) for reason, size in audit["dropped"].items()]
+    return pd.DataFrame(rows, columns=["What and why", "Count"])
