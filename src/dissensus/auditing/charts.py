@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from dissensus.auditing.estimates import Record
 from dissensus.auditing.rationales import OVERLAP_BINS
@@ -32,7 +32,9 @@ def _share_bars(bars: list[tuple[str, Record]], measure: str, simulated: bool) -
     axes.set_yticks(places, [short_label(name) for name, _ in bars])
     axes.invert_yaxis()
     axes.set_xlabel(measure)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.set_xlim(left=0)
     axes.grid(axis="x")
     return figure
 
@@ -56,8 +58,8 @@ def strictness(people: list[Record], towards: str, simulated: bool) -> Figure:
             axes.vlines(places[among], low[among], high[among], colour, linewidth=0.8, alpha=0.5)
             axes.plot(places[among], values[among], "o", color=colour, markersize=3, label=label)
     axes.axhline(0, color=MUTED, linewidth=0.8)
-    axes.set(xlabel="Annotators, strictest first", xticks=[])
-    axes.set_ylabel(f"Strictness (+ is towards\n{short_label(towards, lines=1)})")
+    axes.set(xlabel="Annotators, ranked", xticks=[])
+    axes.set_ylabel(f"Strictness\n(+ is towards {short_label(towards, 20, 1)})")
     axes.legend(loc="upper right")
     return figure
 
@@ -69,8 +71,10 @@ def load_and_agreement(people: list[Record], simulated: bool) -> Figure:
     axes.plot(loads, [person["agreement"] for person in people], "o", markersize=4, alpha=0.6)
     if max(loads) > 20 * min(loads):
         axes.set_xscale("log")
-        axes.xaxis.set_minor_formatter(LogFormatter())  # the default writes mathtext, which is switched off
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())  # the default is mathtext, which is off
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Votes cast", ylabel="Agreement with co-voters")
     axes.grid()

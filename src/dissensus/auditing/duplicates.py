@@ -11,7 +11,7 @@ MOST_EXAMPLES = 10
 
 
 def measure_duplicates(items: pd.DataFrame, votes: Tally) -> tuple[Record, list[np.ndarray]]:
-    """The counts, and the rows of a few sets of copies: those that cross the split first, then the largest."""
+    """The counts, and the rows of a few sets of copies: first those that cross the split."""
     exact, texts = pd.factorize(items["text"])
     cleaned = pd.factorize(same_text_keys(pd.Series(texts)))[0][exact]
     labels = votes.plurality

@@ -39,6 +39,8 @@ def summarise(audit: Record) -> str:
             f"{count(audit['unanimous'])} unanimous, {count(audit['ties'])} tied, "
             f"Krippendorff's alpha {with_interval(audit['agreement']['alpha_nominal'])}"
         )
+        if ordinal := audit["agreement"]["alpha_ordinal"]:
+            lines[-1] += f", ordinal {with_interval(ordinal)}"
     lines += [f"- {headline}" for headline, _ in findings(audit)]
     lines += [f"  {count(size)}: {reason}" for reason, size in audit["dropped"].items()]
     # A label from a file must not be able to steer the terminal.
@@ -52,7 +54,7 @@ def findings(audit: Record) -> list[Finding]:
 
 def _overall(audit: Record) -> Iterator[Finding]:
     rate = percent(audit["disagreement_rate"]["value"])
-    ties = f"Ties, which have no most-voted class: {count(audit['ties'])}."
+    ties = f"{counted(audit['ties'], 'item is', 'items are')} tied, with no most-voted class."
     if not audit["comparable"]:
         yield (
             "Agreement cannot be measured: every item has a single label.",
@@ -68,7 +70,7 @@ def _overall(audit: Record) -> Iterator[Finding]:
         among = "items with two votes or more" if audit["single_vote"] else "items"
         yield (
             f"Annotators disagree on {rate} of the {among}.",
-            f"That is {count(audit['disagreed'])} of {count(audit['comparable'])}. {ties}",
+            f"That is {count(audit['disagreed'])} of {count(audit['comparable'])}; {ties}",
         )
 
 
@@ -78,23 +80,22 @@ def _alpha(audit: Record) -> Iterator[Finding]:
             yield "Alpha is undefined.", "Every vote that can be compared is for the same class."
         return
     nominal, ordinal = audit["agreement"]["alpha_nominal"], audit["agreement"]["alpha_ordinal"]
-    evidence = f"Krippendorff's alpha is {with_interval(nominal)}"
-    judged = nominal
-    if ordinal and len(audit["classes"]) > 2:
-        judged = ordinal
-        evidence += f", and {with_interval(ordinal)} on the ordered scale, where near misses count less"
-    evidence += "; 0 is chance and 1 is perfect."
+    scale = ordinal and len(audit["classes"]) > 2
+    judged, name = (ordinal, "ordinal alpha") if scale else (nominal, "alpha")
+    evidence = f"Krippendorff's {name} is {with_interval(judged)}, where 0 is chance and 1 is perfect."
+    if scale:
+        evidence += f" Nominal alpha, which counts a near miss like any other, is {with_interval(nominal)}."
     low, high = judged["ci_low"], judged["ci_high"]
     if low is None:
-        headline = "Too few items, or too little variety, to put an interval on agreement."
+        headline = "There are too few items, or too little variety, to put an interval on agreement."
     elif low >= _RELIABLE:
-        headline = f"Agreement is high: alpha is above the customary {_RELIABLE}."
+        headline = f"Agreement is high: {name} is above the customary {_RELIABLE}."
     elif high < _TENTATIVE:
-        headline = f"Agreement is low: alpha is below the customary minimum of {_TENTATIVE}."
+        headline = f"Agreement is low: {name} is below the customary minimum of {_TENTATIVE}."
     elif low >= _TENTATIVE:
-        headline = f"Agreement is fair: alpha is above the customary minimum of {_TENTATIVE}."
+        headline = f"Agreement is fair: {name} is above the customary minimum of {_TENTATIVE}."
     else:
-        headline = f"Agreement is borderline: alpha's interval spans the customary minimum of {_TENTATIVE}."
+        headline = f"Agreement is borderline: {name} may or may not reach the customary {_TENTATIVE}."
     yield headline, evidence
 
 
@@ -105,21 +106,17 @@ def _boundary(audit: Record) -> Iterator[Finding]:
         return
     classes = audit["boundary"] or audit["boundaries"][0]["classes"]
 
-    def items_at(part: Record) -> int:
-        return sum(row["items"] for row in part["boundaries"] if row["classes"] == classes)
+    def share_at(pair: list[str], part: Record) -> str:
+        size = sum(row["items"] for row in part["boundaries"] if row["classes"] == pair)
+        return f"{percent(size / part['disagreed'])} ({counted(size, 'item')})"
 
-    size, disagreed = items_at(audit), audit["disagreed"]
-    evidence = f"That is {count(size)} of the {count(disagreed)} items with disagreement."
-    if rival := next((row for row in audit["boundaries"] if row["classes"] != classes), None):
-        evidence += (
-            f" The largest other share, {percent(rival['share']['value'])}, is {between(rival['classes'])}."
-        )
+    pairs, evidence = [classes], []
+    if rival := next((row["classes"] for row in audit["boundaries"] if row["classes"] != classes), None):
+        pairs.append(rival)
+        evidence.append(f"Another {share_at(rival, audit)} is {between(rival)}.")
     if (test := audit["splits"].get("test")) and test["disagreed"]:
-        evidence += (
-            f" In the test split alone the first figure is {percent(items_at(test) / test['disagreed'])} "
-            f"({count(items_at(test))} of {count(test['disagreed'])})."
-        )
-    yield f"{percent(size / disagreed)} of the disagreement is {between(classes)}.", evidence
+        evidence.append(f"In the test split alone: {' and '.join(share_at(pair, test) for pair in pairs)}.")
+    yield f"{share_at(classes, audit)} of the disagreement is {between(classes)}.", " ".join(evidence)
 
 
 def _classes(audit: Record) -> Iterator[Finding]:
@@ -164,7 +161,7 @@ def _annotators(audit: Record) -> Iterator[Finding]:
         yield (
             f"{count(differing)} of {rated} {'draws' if differing == 1 else 'draw'} the line in a different "
             "place from their co-voters.",
-            f"Leaning towards {quoted(strictness['towards'])} on the same items: {count(strictness['above'])}; "
+            f"Leaning towards {quoted(strictness['towards'])}: {count(strictness['above'])}; "
             f"away from it: {count(strictness['below'])}. The extremes are "
             f"{signed(strictness['range']['most'])} and {signed(strictness['range']['least'])} classes per "
             f"vote. {load}",
@@ -192,8 +189,9 @@ def _rationales(audit: Record) -> Iterator[Finding]:
     yield (
         f"Annotators who differ {between(audit['rationales']['boundary'])} {verdict}.",
         f"Mean Jaccard overlap is {decimal(overlap['different_label']['mean'])} with different labels and "
-        f"{decimal(overlap['same_label']['mean'])} with the same label, a difference of {with_interval(gap)}, "
-        f"on {counted(overlap['items'], 'item')} where every vote has a rationale.",
+        f"{decimal(overlap['same_label']['mean'])} with the same label, on "
+        f"{counted(overlap['items'], 'item')} where every vote has a rationale. Within an item the "
+        f"difference is {with_interval(gap)}.",
     )
 
 
@@ -202,7 +200,8 @@ def _duplicates(audit: Record) -> Iterator[Finding]:
     if alike["texts"]:
         evidence = (
             f"Case, punctuation, links, mentions and hashtags are ignored; letter for letter it is "
-            f"{count(identical['texts'])}. Texts whose copies got different labels: {count(alike['conflicting'])}."
+            f"{count(identical['texts'])}. Texts whose copies got different labels: "
+            f"{count(alike['conflicting'])}."
         )
         if alike["crossing"]:
             evidence += (
