@@ -1,0 +1,29 @@
+"""Files of any format, as chunks of text cells.
+
+A chunk is a DataFrame of strings, in which a blank cell is "". Its index is the place in the file.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dissensus.corpus.readers.formats.delimited import delimited_chunks
+from dissensus.corpus.readers.formats.json_files import json_chunks
+from dissensus.corpus.readers.formats.opening import format_of, readable
+from dissensus.corpus.readers.formats.parquet import parquet_chunks
+from dissensus.corpus.readers.formats.workbook import workbook_chunks
+from dissensus.corpus.spec import CorpusSpec
+
+_READERS = {
+    "delimited": delimited_chunks,
+    "json": json_chunks,
+    "parquet": parquet_chunks,
+    "xlsx": workbook_chunks,
+}
+
+
+def stream_chunks(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> Iterator[pd.DataFrame]:
+    """Read `path` piece by piece. The `wanted` columns tell the header from titles above it."""
+    with readable(path):
+        yield from _READERS[format_of(path)](path, wanted, spec)

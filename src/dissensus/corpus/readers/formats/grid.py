@@ -1,0 +1,42 @@
+"""What delimited files and sheets share: a header somewhere near the top, and rows below it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from dissensus.corpus.readers.formats.opening import CHUNK_ROWS, check_width
+from dissensus.corpus.readers.spelling import matching_names
+
+HEAD_ROWS = 50
+_CHUNK_CELLS = 1_000_000
+
+
+def find_header(head: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[int, int]:
+    """The index of the header row, and how many of the `wanted` columns it has.
+
+    Where no row has any, it is the first full row, so that an error can list the real columns.
+    """
+    found = [sum(bool(matching_names(name, row)) for name in wanted) for row in head]
+    if any(found):
+        return found.index(max(found)), max(found)
+    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    usual = Counter(count for count in filled if count).most_common(1)
+    return next((index for index, count in enumerate(filled) if usual and count >= usual[0][0]), 0), 0
+
+
+def grid_chunks(
+    path: Path, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]]
+) -> Iterator[pd.DataFrame]:
+    """`rows` are numbered, and as wide as the header. A header alone gives one chunk without rows."""
+    check_width(path, len(header))
+    remaining = iter(rows)
+    size = min(CHUNK_ROWS, _CHUNK_CELLS // max(len(header), 1))
+    while True:
+        batch = list(islice(remaining, size))
+        index = pd.Index([number for number, _ in batch], dtype="int64", name="row")
+        yield pd.DataFrame([cells for _, cells in batch], index, list(header), dtype="str")
+        if len(batch) < size:
+            return

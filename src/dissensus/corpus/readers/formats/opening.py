@@ -1,0 +1,151 @@
+"""From a path to bytes or text: compression, encoding and the limits on size."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from dissensus.errors import InputError, listing
+
+CHUNK_ROWS = 20_000
+MAX_COLUMNS = 2_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_TABLE_BYTES = 2 * 2**30
+MAX_DOCUMENT_BYTES = 256 * 2**20  # JSON and xlsx take many times their size to parse
+
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "delimited"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+}
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODING_SAMPLE_BYTES = 32 * 2**20
+_MOST_CHAOS = 0.5  # other code pages score above this when they are read as cp1252
+_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in --encoding cp1251."
+
+
+def plain_name(path: Path) -> Path:
+    """The file's name without its compression."""
+    return Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name)
+
+
+def format_of(path: Path) -> str:
+    inner = plain_name(path)
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            inner = Path(_only_member(archive, path))
+    if inner.suffix.lower() not in FORMATS:
+        raise InputError(
+            f"{path}: the name does not end in a known format. Save the file as one of {listing(FORMATS)}, "
+            f"plain or compressed as {listing(COMPRESSIONS)}."
+        )
+    return FORMATS[inner.suffix.lower()]
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Word the failures of the file system, the unpackers and the decoder."""
+    try:
+        if path.is_file() and not path.stat().st_size:
+            raise InputError(f"{path}: the file is empty. Export it again.")
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path}: there is no such file. Check the path.") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: the text cannot be decoded ({error}). {_NAME_THE_ENCODING}") from None
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        raise InputError(
+            f"{path}: the file cannot be read ({error}). Check that it is complete and that its ending "
+            "matches its format, or export it again."
+        ) from None
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive, archive.open(_only_member(archive, path)) as member:
+            yield member
+    elif suffix == ".zst":
+        with io.BufferedReader(pa.input_stream(path, compression="zstd")) as unpacked:
+            yield unpacked
+    else:
+        openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+        with openers.get(suffix, open)(path, "rb") as stream:
+            yield stream
+
+
+@contextmanager
+def open_seekable(path: Path, limit: int) -> Iterator[IO[bytes]]:
+    """For the formats that keep their table of contents at the end."""
+    with open_bytes(path) as stream:
+        if path.suffix.lower() not in COMPRESSIONS:
+            yield stream
+            return
+        content = stream.read(limit + 1)
+    check_size(path, len(content), limit)
+    yield io.BytesIO(content)
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+    """Line ends become \\n, also inside texts, and a byte-order mark is left out."""
+    encoding = encoding or _encoding_of(path)
+    with open_bytes(path) as stream:
+        try:
+            text = io.TextIOWrapper(stream, encoding)
+        except LookupError:
+            raise InputError(f"{path}: '{encoding}' is no known encoding. {_NAME_THE_ENCODING}") from None
+        if text.encoding.lower().replace("-", "").replace("_", "") == "utf8":
+            text.reconfigure(encoding="utf-8-sig")
+        yield text
+
+
+def check_size(path: Path | str, size: int, limit: int) -> None:
+    if size > limit:
+        remedy = "Save it as CSV, Parquet or JSON Lines" if limit < MAX_TABLE_BYTES else "Leave out columns"
+        raise InputError(
+            f"{path}: the content is past the limit of {limit // 2**20:,} MB. {remedy}, or use a sample."
+        )
+
+
+def check_width(path: Path | str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{path}: {columns:,} columns are past the limit of {MAX_COLUMNS:,}. Save one row per vote."
+        )
+
+
+def _encoding_of(path: Path) -> str:
+    with open_bytes(path) as stream:
+        sample = stream.read(_ENCODING_SAMPLE_BYTES)
+        if len(sample) == _ENCODING_SAMPLE_BYTES:
+            # End on a whole character: at a line end, which in UTF-16 has a second byte.
+            sample += stream.readline(MAX_DOCUMENT_BYTES)
+            sample += b"\0" * (len(sample) % 2)
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    # Valid Unicode is no accident, however odd the text looks, and posts often look odd.
+    plausible = [m.encoding for m in matches if m.encoding != "cp1252" or m.chaos < _MOST_CHAOS]
+    if not plausible:
+        raise InputError(f"{path}: the text is not UTF-8, UTF-16 or Windows-1252. {_NAME_THE_ENCODING}")
+    return min(plausible, key=_ENCODINGS.index)
+
+
+def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
+    members = [m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX/"))]
+    if len(members) != 1:
+        raise InputError(f"{path}: the archive holds {len(members)} files, not one. Unpack it first.")
+    if members[0].flag_bits & 1 or members[0].compress_type not in (0, 8, 12, 14):
+        raise InputError(f"{path}: the archive has a password or an unusual compression. Unpack it first.")
+    return members[0].filename

@@ -1,0 +1,38 @@
+"""A column per class, holding its number of votes."""
+
+import numpy as np
+import pandas as pd
+
+from dissensus.corpus.readers.ballots import Ballots, ballot_frame
+from dissensus.corpus.readers.table import Table
+from dissensus.corpus.spec import CorpusSpec
+from dissensus.errors import InputError
+
+MAX_VOTE_COUNT = 1_000_000
+_FEWEST_ROWS_ABOVE_TOTALS = 4  # below this, a last row may equal the sum of the others by chance
+
+
+def counts_ballots(table: Table, spec: CorpusSpec) -> Ballots:
+    names = table.find_all(spec.counts, "counts")
+    counts = np.column_stack([np.nan_to_num(vote_counts(table, name, "counts", spec)) for name in names])
+    if len(counts) > _FEWEST_ROWS_ABOVE_TOTALS and counts.any() and (counts[-1] == counts[:-1].sum(0)).all():
+        raise InputError(
+            f"{table.where([len(counts) - 1])}: the row holds the totals of the others. Remove it."
+        )
+    # Zeros stay for now, so that two rows of one item are compared on every class.
+    rows = np.flatnonzero(counts.any(axis=1))
+    frames = [
+        ballot_frame(rows, name, slot=slot, weight=counts[rows, slot]) for slot, name in enumerate(names)
+    ]
+    return Ballots(pd.concat(frames, ignore_index=True), names, tuple(names))
+
+
+def vote_counts(table: Table, name: str, option: str, spec: CorpusSpec) -> np.ndarray:
+    counts = table.numbers(name, option, spec.decimal)
+    table.refuse(
+        (counts < 0) | (counts % 1 > 0) | (counts > MAX_VOTE_COUNT),
+        table.column(name, option),
+        f"is no number of votes (a whole number from 0 to {MAX_VOTE_COUNT:,}). Correct it, or use --share "
+        "if the column holds shares.",
+    )
+    return counts

@@ -1,0 +1,36 @@
+"""For JSON layouts of a fixed shape: each record becomes rows of a table."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from dissensus.corpus.readers.formats.json_files import json_records, record_chunks
+from dissensus.corpus.readers.sources import Source
+from dissensus.corpus.readers.table import Table, build_table
+from dissensus.corpus.spec import CorpusSpec
+from dissensus.errors import InputError
+
+Row = dict[str, Any]
+RowsOf = Callable[[dict[str, Any], Source], list[Row]]
+
+
+def records_table(sources: Sequence[Source], spec: CorpusSpec, shape: str, rows_of: RowsOf) -> Table:
+    """`shape` words what `rows_of` expects of a record, for the error where it meets something else."""
+    return build_table(
+        (str(s.path), s.split, record_chunks(s.path, _rows(s, spec, shape, rows_of))) for s in sources
+    )
+
+
+def _rows(source: Source, spec: CorpusSpec, shape: str, rows_of: RowsOf) -> Iterator[tuple[int, Row]]:
+    for number, record in json_records(source.path, ["annotations", "post_tokens"], spec):
+        place = f"{source.path}, record {number}"
+        try:
+            rows = rows_of(record, source)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            cause = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)
+            raise InputError(
+                f"{place}: this is not {shape} ({cause}). Correct it, or name the file's columns, as in "
+                "--text COL --vote-list COL."
+            ) from None
+        yield from ((number, row) for row in rows)

@@ -1,0 +1,61 @@
+"""When two spellings of a name, a label or a split are the same."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+
+import pandas as pd
+
+_NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[+-]?\d{1,2})?", re.ASCII)
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "trn"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "development"), "validation"),
+    **dict.fromkeys(("test", "testing", "tst"), "test"),
+}
+
+
+def fold(name: str) -> str:
+    """Without letter case, stray spaces and full-width forms."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
+    """The names that `wanted` stands for. An exact match wins, and a final * stands for any ending."""
+    if exact := [name for name in names if name.strip() == wanted.strip()]:
+        return exact
+    key = fold(wanted)
+    if key.endswith("*"):
+        return [name for name in names if fold(name).startswith(key[:-1])]
+    return [name for name in names if fold(name) == key]
+
+
+def plain_number(text: str) -> str | None:
+    """One spelling for 1, 1.0 and 1,00; None for what is no number."""
+    text = fold(text)
+    if not _NUMBER.fullmatch(text):
+        return None
+    digits = f"{Decimal(text.replace(',', '.')):f}"
+    digits = digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    return "0" if digits == "-0" else digits
+
+
+def label_key(label: str) -> str:
+    return plain_number(label) or fold(label).removesuffix(".") or fold(label)
+
+
+def unify(values: pd.Series, key: Callable[[str], str]) -> pd.Series:
+    """Spell the values that share a key in the way that most of them do."""
+    counts = values.value_counts().sort_index(ascending=False).sort_values(ascending=False, kind="stable")
+    usual: dict[str, str] = {}
+    spellings = {value: usual.setdefault(key(value), value) for value in counts.index}
+    return values if len(usual) == len(spellings) else values.map(spellings).astype("str")
+
+
+def tidy(column: pd.Series) -> pd.Series:
+    """Without spaces at the ends, and with each accent joined to its letter."""
+    column = column.str.strip()
+    foreign = ~column.str.isascii()
+    if foreign.any():
+        column[foreign] = [unicodedata.normalize("NFC", text) for text in column[foreign]]
+    return column
