@@ -1,1 +1,70 @@
-"""A workbench for text classification when annotators disagree."""
+"""A workbench for text classification when annotators disagree.
+
+`data` is a DataFrame, a path, a list of paths, or a mapping from split to path. The `options` are the
+keys of a study file's `corpus` block; docs/own-data.md describes them. Bad input raises InputError.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from dissensus.errors import InputError
+
+# Everything else is imported on use, so that the command line starts quickly.
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dissensus.auditing import Audit
+    from dissensus.corpus.corpus import Corpus
+    from dissensus.corpus.spec import CorpusSpec
+
+    Data: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path] | Mapping[str, str | Path]
+
+__all__ = ["InputError", "audit", "init", "read_corpus"]
+
+
+def read_corpus(data: Data, **options: Any) -> Corpus:
+    """The items and votes in `data`, with a count of whatever was left out."""
+    from dissensus.corpus import readers
+
+    spec, frame = _describe(data, options)
+    return readers.read_corpus(spec) if frame is None else readers.read_frame(frame, spec)
+
+
+def audit(data: Data | Corpus, *, boundary: tuple[str, str] | None = None, **options: Any) -> Audit:
+    """Where the annotators disagree. `boundary` names two classes whose border is of special interest."""
+    from dissensus.auditing import audit_corpus
+    from dissensus.corpus.corpus import Corpus
+
+    if not isinstance(data, Corpus):
+        return audit_corpus(read_corpus(data, **options), boundary)
+    if options:
+        raise InputError(f"a Corpus is already read, so '{next(iter(options))}' has no effect. Leave it out.")
+    return audit_corpus(data, boundary)
+
+
+def init(
+    data: Data, out: str | Path | None = None, *, name: str | None = None, force: bool = False, **options: Any
+) -> Path:
+    """Write a study file for `data`, and return its path. A DataFrame is saved beside it as Parquet."""
+    import warnings
+
+    from dissensus.studies.scaffold import write_study
+
+    spec, frame = _describe(data, options)
+    scaffold = write_study(spec, None if out is None else Path(out), name, force, frame)
+    for warning in scaffold.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return scaffold.path
+
+
+def _describe(data: Data, options: dict[str, Any]) -> tuple[CorpusSpec, pd.DataFrame | None]:
+    import pandas as pd
+
+    from dissensus.corpus.spec import CorpusSpec
+
+    if isinstance(data, pd.DataFrame):
+        return CorpusSpec.parse(options, "DataFrame"), data
+    return CorpusSpec.parse({**options, "path": data}, ""), None

@@ -40,8 +40,8 @@ def recognise(sources: Sequence[Source], spec: CorpusSpec) -> str:
 
 def no_layout(source: str, columns: Sequence[str]) -> InputError:
     return InputError(
-        f"{source}: it is not clear which columns hold the votes. Give --text COL and one of: --annotator COL "
-        "--label COL (a row per vote), --votes A,B,C (a column per annotator), --counts A,B,C (a column per "
-        "class), --share COL, --vote-list COL, or --label COL alone. The columns are: "
+        f"{source}: it is not clear which columns hold the votes. Give --text COL and one of: "
+        "--annotator COL --label COL (a row per vote), --votes A,B,C (a column per annotator), --counts "
+        "A,B,C (a column per class), --share COL, --vote-list COL, or --label COL alone. The columns are: "
         f"{listing(f'{name:.40}' for name in columns)}."
     )

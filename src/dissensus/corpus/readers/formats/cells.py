@@ -29,7 +29,7 @@ def cell_text(value: Any) -> str:
         return json.dumps([cell_text(member) for member in value], ensure_ascii=False)
     if value is None or pd.isna(value):
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e15:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     if isinstance(value, float) and 1e15 <= abs(value) < np.inf:
         return f"{value:.16e}"  # shows that digits are lost, in case it is an id

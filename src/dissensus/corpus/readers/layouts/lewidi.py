@@ -40,6 +40,7 @@ def _votes(record: dict[str, Any]) -> list[tuple[Any, Any]]:
     labels, annotators = (part.split(",") if isinstance(part, str) else part for part in (labels, annotators))
     if len(labels) != len(annotators):
         raise InputError(
-            f"there are {len(labels)} annotations and {len(annotators)} annotators. Make the lists equally long."
+            f"there are {len(labels)} annotations and {len(annotators)} annotators. "
+            "Make the two lists equally long."
         )
     return list(zip(annotators, labels, strict=True))

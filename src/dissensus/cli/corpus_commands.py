@@ -1,0 +1,166 @@
+"""The commands that start from an annotation file: `audit` and `init`."""
+
+import csv
+import inspect
+import json
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dissensus.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from dissensus.corpus.spec import CorpusSpec
+
+# Each option is a key of CorpusSpec, with its placeholder and its help. A placeholder with commas is a list.
+_PANELS = {
+    "Columns": {
+        "text": ("COL", "The texts; by default the column 'text'."),
+        "item": ("COL", "Item ids. Without them a row is an item, or with --annotator a text."),
+        "group": ("COL", "A thread or author, whose items stay in one split."),
+        "split": ("COL", "A published split: train, validation or test."),
+        "metadata": ("A,B", "Metadata to keep; by default every column that is constant per item."),
+        "attributes": ("A,B", "Columns that describe the annotator; by default they are recognised."),
+    },
+    "Votes (one layout; none for HateXplain, Jigsaw, Label Studio and LeWiDi)": {
+        "label": ("COL", "A row per vote, or a single label per text."),
+        "annotator": ("COL", "Who voted, with --label or --vote-list."),
+        "votes": ("A,B,C", "A column per annotator. 'label_*' names all that begin alike."),
+        "counts": ("A,B,C", "A column per class, with its number of votes."),
+        "share": ("COL", "The share of positive votes."),
+        "total": ("COL", "The number of votes behind --share."),
+        "vote_list": ("COL", "All votes in one cell."),
+        "layout": ("NAME", "hatexplain, jigsaw, label-studio or lewidi, should it not be recognised."),
+    },
+    "Labels": {
+        "classes": ("A,B,C", "The classes in order. Any other label is refused."),
+        "missing": ("A,B", "Labels that stand for no vote, such as 'skip'."),
+        "repeats": ("RULE", "Where an annotator's votes on an item conflict: refuse, first or last."),
+    },
+    "File": {
+        "encoding": ("NAME", "For text that is not UTF-8, UTF-16 or Windows-1252."),
+        "sheet": ("NAME", "The sheet of a workbook, where several have the columns."),
+        "decimal": ("MARK", "The decimal mark, where 1,234 could be read both ways."),
+    },
+}
+_SWITCHES = {
+    "slots": (
+        "--slots",
+        False,
+        "Columns",
+        "The --votes columns are first, second and third vote, not people.",
+    ),
+    "ordinal": ("--ordinal", False, "Labels", "The classes form a scale."),
+    "quotes": (" /--no-quotes", True, "File", "Quotation marks are ordinary characters."),
+}
+_LISTS = {name for options in _PANELS.values() for name, (shape, _) in options.items() if "," in shape}
+
+Data = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DATA", help="An annotation file, a folder, or one file per split.", readable=False
+    ),
+]
+
+
+def _with_column_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the shared options in place of the command's `**options`."""
+    declared: dict[str, tuple[Any, Any]] = {}
+    for panel, options in _PANELS.items():
+        for name, (shape, about) in options.items():
+            option = typer.Option(
+                "--" + name.replace("_", "-"), metavar=shape, help=about, rich_help_panel=panel
+            )
+            declared[name] = Annotated[str | None, option], None
+    for name, (flag, default, panel, about) in _SWITCHES.items():
+        option = typer.Option(flag, help=about, rich_help_panel=panel, show_default=False)
+        declared[name] = Annotated[bool, option], default
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
+        for name, (kind, default) in declared.items()
+    ]
+    vars(command)["__signature__"] = signature.replace(parameters=[*own, *shared])
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *shared]}
+    return command
+
+
+@_with_column_options
+def audit(
+    data: Data,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the figures as JSON, and nothing else.")
+    ] = False,
+    boundary: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Two classes whose border is of special interest.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For the page and JSON; by default reports/audit-NAME.")
+    ] = None,
+    home: Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds reports/.")] = Path(),
+    **options: Any,
+) -> None:
+    """Report where the annotators disagree, without training anything."""
+    from dissensus.auditing import audit_corpus
+    from dissensus.corpus.readers import read_corpus
+    from dissensus.corpus.readers.sources import Source, corpus_name
+
+    border = None if boundary is None else _split_list(boundary)
+    if border is not None and len(border) != 2:
+        raise InputError(f"--boundary: '{boundary}' is not two classes. Write them as A,B.")
+    result = audit_corpus(read_corpus(_spec(data, options)), (border[0], border[1]) if border else None)
+    stem = corpus_name([Source(path.absolute()) for path in data])
+    page = result.write(out or home / "reports" / f"audit-{stem}")
+    if as_json:
+        typer.echo(json.dumps(result.to_dict(), indent=2))
+    else:
+        typer.echo(result.summary())
+    typer.echo(f"Report: {page}", err=as_json)
+
+
+@_with_column_options
+def init(
+    data: Data,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The study file; by default NAME.yaml.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The study's name; by default the file's.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a study file that exists.")] = False,
+    **options: Any,
+) -> None:
+    """Write a study file for your own corpus."""
+    from dissensus.studies.scaffold import write_study
+
+    scaffold = write_study(_spec(data, options), out, name, force)
+    corpus = scaffold.corpus
+    typer.echo(f"Read {len(corpus.items):,} items with the classes {listing(corpus.classes)}.")
+    for reason, count in corpus.dropped.items():
+        typer.echo(f"  Left out: {count:,} {reason}")
+    for warning in scaffold.warnings:
+        typer.echo(warning, err=True)
+    typer.echo(f"Wrote {scaffold.path} with the conditions {listing(scaffold.conditions)}.")
+    typer.echo(f"Next: dissensus run {shlex.quote(str(scaffold.path))}")
+
+
+def _spec(data: list[Path], options: dict[str, Any]) -> "CorpusSpec":
+    from dissensus.corpus.spec import CorpusSpec
+
+    given = {name: value for name, value in options.items() if value is not None}
+    lists = {name: _split_list(given[name]) for name in _LISTS & set(given)}
+    return CorpusSpec.parse({**given, **lists, "path": data}, listing(data, 3))
+
+
+def _split_list(text: str) -> list[str]:
+    """A name that holds a comma goes in double quotes, as in CSV."""
+    return [
+        name.strip()
+        for row in csv.reader(text.splitlines(), skipinitialspace=True)
+        for name in row
+        if name.strip()
+    ]

@@ -1,0 +1,186 @@
+"""A first study file for a user's corpus, with the conditions that the corpus can support."""
+
+import os
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.readers import frame_cells, read_corpus, read_frame
+from dissensus.corpus.readers.layouts.jigsaw import THRESHOLD
+from dissensus.corpus.readers.recognition import recognise
+from dissensus.corpus.readers.sources import locate
+from dissensus.corpus.spec import CorpusSpec
+from dissensus.corpus.tally import Tally, tally
+from dissensus.errors import InputError, listing
+from dissensus.studies.schema import Study
+
+FEWEST_PER_CLASS = 10  # two items each for validation and test
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    path: Path
+    corpus: Corpus
+    conditions: list[str]
+    warnings: list[str]
+
+
+def write_study(
+    spec: CorpusSpec,
+    out: Path | None = None,
+    name: str | None = None,
+    force: bool = False,
+    frame: pd.DataFrame | None = None,
+) -> Scaffold:
+    """Write a study of the files in `spec`, or of `frame`, which is then saved beside the study file."""
+    if frame is None:
+        spec = spec.model_copy(update={"layout": recognise(locate(spec), spec)})
+    corpus = read_corpus(spec) if frame is None else read_frame(frame, spec)
+    name = name or _slug(out.stem if out else corpus.name)
+    out = out or Path(f"{name}.yaml")
+    if out.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{out}: a study file ends in .yaml. Give --out a name such as {name}.yaml.")
+    copy = None if frame is None else out.with_suffix(".parquet")
+    for path in (out, copy):
+        if path is not None and path.exists() and not force:
+            raise InputError(
+                f"{path}: the file exists. Choose another with --out, or replace it with --force."
+            )
+
+    votes = tally(corpus.votes, corpus.items["item_id"], corpus.classes)
+    by_share = spec.share is not None or spec.layout == "jigsaw"
+    conditions, warnings = _conditions(corpus, votes, by_share)
+    sections = [
+        _heading(name, corpus, votes),
+        _corpus_block(spec, [copy] if copy else spec.files, out),
+        _split_block(corpus),
+        _task_block(corpus, by_share),
+        _metadata_block(corpus),
+        "\n".join(["conditions:", *conditions.values()]),
+        "# Models: lr, rf, lgbm, gru, minilm, albert and bert need no setup. Choose by --models, or:\n"
+        "# budgets: {quick: [lr, lgbm], full: [lr, lgbm, minilm]}",
+    ]
+    text = "\n\n".join(filter(None, sections)) + "\n"
+    Study.parse(yaml.safe_load(text), str(out))
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if frame is not None:
+            cells = frame_cells(frame)
+            cells.loc[:, ~cells.columns.duplicated(keep=False)].to_parquet(copy, index=False)
+        out.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{out}: it cannot be written ({error.strerror}). Choose another --out.") from None
+    return Scaffold(out, corpus, list(conditions), warnings)
+
+
+def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str, str], list[str]]:
+    """The lines of each condition, and what stands in the way of a run."""
+    labels = (votes.shares[:, 1] >= THRESHOLD).astype(int) if by_share else votes.plurality
+
+    def per_class(kept: np.ndarray) -> np.ndarray:
+        return np.bincount(labels[kept], minlength=len(corpus.classes))
+
+    base, kept, meaning = "majority", votes.majority, "more than half of the votes are for one class"
+    if by_share:
+        kept, meaning = np.ones(len(labels), bool), "each labelled by the task's threshold"
+    elif per_class(kept).min() < FEWEST_PER_CLASS <= per_class(~votes.tied).min():
+        base, kept, meaning = "plurality", ~votes.tied, "one class has the most votes"
+    plans = {base: ({"agreement": base}, f"{kept.sum():,} items: {meaning}")}
+    if per_class(votes.unanimous).min() >= FEWEST_PER_CLASS and votes.unanimous.sum() < kept.sum():
+        plans["pure"] = (
+            {"agreement": "unanimous"},
+            f"{votes.unanimous.sum():,} items: two votes or more, all alike",
+        )
+    if votes.disagreed[kept].any():
+        plans["soft"] = {"agreement": base, "target": "soft"}, f"as '{base}', but trained on the vote shares"
+    task = {"task": "binary"} if by_share else {}
+    lines = {
+        name: f"  # {about}\n  {name}: {_flow(task | settings)}" for name, (settings, about) in plans.items()
+    }
+
+    sizes = zip(corpus.classes, per_class(kept), strict=True)
+    rare = [f"'{label}' ({size})" for label, size in sizes if size < FEWEST_PER_CLASS]
+    warning = (
+        f"Too rare to split well, with fewer than {FEWEST_PER_CLASS} items each: {listing(rare)}. Add items, "
+        "or merge classes under 'tasks' in the study file."
+    )
+    return lines, [warning] if rare else []
+
+
+def _heading(name: str, corpus: Corpus, votes: Tally) -> str:
+    size = f"{len(corpus.items):,} items" + (f", {votes.totals.sum():,.0f} votes" if corpus.counted else "")
+    return (
+        f"# {size}. Classes: {_comment(listing(corpus.classes))}.\n"
+        "# Every key is described in docs/own-data.md (corpus) and docs/study-files.md.\n"
+        f"name: {_flow(name)}"
+    )
+
+
+def _corpus_block(spec: CorpusSpec, files: list[Path], out: Path) -> str:
+    paths: Any = [_seen_from(out, file) for file in files]
+    if isinstance(spec.path, dict):
+        paths = dict(zip(spec.path, paths, strict=True))
+    elif len(paths) == 1:
+        paths = paths[0]
+    settings = [f"  {key}: {_flow(value)}" for key, value in spec.reading().items()]
+    return "\n".join(["corpus:", f"  path: {_flow(paths)}  # a relative path starts at this file", *settings])
+
+
+def _seen_from(out: Path, file: Path) -> str:
+    """Relative where the two share a folder, so that they can be moved together."""
+    folder, file = out.resolve().parent, file.parent.resolve() / file.name
+    if folder.parts[:2] != file.parts[:2]:
+        return file.as_posix()
+    return Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _split_block(corpus: Corpus) -> str:
+    if "split" in corpus.items and {"train", "test"} <= set(corpus.items["split"]):
+        return "split: {source: published}  # the corpus's own; 'stratified' draws a new one"
+    return "split: {source: stratified, shares: [0.6, 0.2, 0.2]}  # train, validation, test"
+
+
+def _task_block(corpus: Corpus, by_share: bool) -> str:
+    first, *rest = corpus.classes
+    if by_share:
+        threshold = _flow({"threshold": {rest[0]: THRESHOLD}})
+        return f"tasks:\n  binary: {threshold}  # an item has this class from this share of its votes"
+    if len(rest) < 2:
+        return ""
+    merged = _comment(_flow({"classes": {"first": [first], "rest": rest}}))
+    advice = "# To merge classes, define a task and add 'task: merged' to a condition:"
+    return f"{advice}\n# tasks:\n#   merged: {merged}"
+
+
+def _metadata_block(corpus: Corpus) -> str:
+    if not corpus.metadata_columns:
+        return ""
+    return (
+        f"# Other columns: {_comment(listing(corpus.metadata_columns, 8))}.\n"
+        "# To use one, say when it is known (posting, later or annotation), and add\n"
+        "# 'metadata: [COLUMN]' to a condition:\n"
+        "# metadata:\n"
+        "#   COLUMN: {kind: category, known: posting}"
+    )
+
+
+def _flow(value: object) -> str:
+    """YAML on one line, quoted where it has to be."""
+    line = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=2**30)
+    return line.strip()[1:-1]
+
+
+def _comment(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _slug(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return "-".join(re.findall("[a-z0-9]+", letters.lower()))[:60].strip("-") or "study"
