@@ -41,7 +41,10 @@ def alpha_interval(
     per_block = -(-items // int(np.clip(at_once, _FEWEST_BLOCKS, _MOST_BLOCKS)))
     blocks = -(-items // per_block)
     dealt = np.zeros((blocks * per_block, classes))
-    dealt[random.permutation(len(dealt))[:items]] = counts[np.lexsort(counts.T)]
+    places = np.empty(items, int)
+    # Sorting by a random mix of the columns undoes the order of the rows, in one pass for any class count.
+    places[np.argsort(counts @ random.random(classes))] = random.permutation(len(dealt))[:items]
+    dealt[places] = counts
     coincidences = _coincidences(dealt.reshape(blocks, per_block, classes)).reshape(blocks, -1)
 
     alphas = []
