@@ -31,7 +31,7 @@ def test_the_page_is_self_contained_and_the_json_is_beside_it(tmp_path):
     page = path.read_text(encoding="utf-8")
     assert json.loads((path.parent / "audit.json").read_text()) == audit.to_dict()
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
-    assert "blank votes: 1,234" in page
+    assert "1,234 blank votes" in page
     assert "Simulated data" in page and "simulated data" in audit.summary()
     assert ["Simulated data" in "".join(drawing.itertext()) for drawing in drawings(page)] == [True] * 4
 

@@ -51,7 +51,9 @@ def measure_annotators(corpus: Corpus, votes: Tally) -> Record | None:
         "by_attribute": _by_attribute(rated, corpus.annotators, ordered),
         "each": [
             _describe(row, dict(zip(corpus.classes, lean, strict=True)), ordered)
-            for row, lean in zip(table.loc[busiest].to_dict("records"), leans[busiest].round(4).tolist(), strict=True)
+            for row, lean in zip(
+                table.loc[busiest].to_dict("records"), leans[busiest].round(4).tolist(), strict=True
+            )
         ],
     }
 

@@ -21,6 +21,7 @@ Finding = tuple[str, str]  # a headline and its evidence
 # Krippendorff's customary thresholds for reliable labels and for tentative conclusions.
 _RELIABLE, _TENTATIVE = 0.8, 0.667
 _FEWEST_ITEMS_TO_RANK_A_CLASS = 10
+_MOST_DROPS_IN_A_FINDING = 2
 
 
 def describe_size(audit: Record) -> str:
@@ -42,7 +43,7 @@ def summarise(audit: Record) -> str:
         if ordinal := audit["agreement"]["alpha_ordinal"]:
             lines[-1] += f", ordinal {with_interval(ordinal)}"
     lines += [f"- {headline}" for headline, _ in findings(audit)]
-    lines += [f"  {count(size)}: {reason}" for reason, size in audit["dropped"].items()]
+    lines += [f"    {entry}" for entry in _dropped(audit)]
     # A label from a file must not be able to steer the terminal.
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
@@ -222,7 +223,11 @@ def _gaps(audit: Record) -> Iterator[Finding]:
             "An item with one vote counts neither as unanimous nor as disagreed.",
         )
     if audit["dropped"]:
-        yield (
-            "Some of the input was left out.",
-            "; ".join(f"{reason}: {count(size)}" for reason, size in audit["dropped"].items()) + ".",
-        )
+        largest = _dropped(audit)[:_MOST_DROPS_IN_A_FINDING]
+        rest = ", and more in the last table" if len(audit["dropped"]) > len(largest) else ""
+        yield "Some of the input was left out.", f"{'; '.join(largest)}{rest}."
+
+
+def _dropped(audit: Record) -> list[str]:
+    ranked = sorted(audit["dropped"].items(), key=lambda entry: -entry[1])
+    return [f"{count(size)} {reason}" for reason, size in ranked]

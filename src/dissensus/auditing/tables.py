@@ -64,10 +64,10 @@ def classes(part: Record) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "Class": row["class"],
-            "Share of votes": percent(row["vote_share"]),
-            "Items": count(row["items"]),
-            "Disagreed": f"{count(row['disagreed'])} of {count(row['comparable'])}",
             "Rate": with_interval(row["rate"], percent),
+            "Disagreed": f"{count(row['disagreed'])} of {count(row['comparable'])}",
+            "Items": count(row["items"]),
+            "Votes": percent(row["vote_share"]),
         }
         for row in part["by_class"]
     )

@@ -55,4 +55,6 @@ def between(classes: list[str]) -> str:
 
 def vote_list(votes: dict[str, float], are_counts: bool) -> str:
     ranked = sorted(votes.items(), key=lambda vote: -vote[1])
-    return ", ".join(f"{name} ({count(size) if are_counts else f'{size:.0%}'})" for name, size in ranked)
+    return ", ".join(
+        f"{count(size) if are_counts else f'{size:.0%}'} {quoted(name)}" for name, size in ranked
+    )
