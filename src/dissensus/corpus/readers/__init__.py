@@ -63,7 +63,7 @@ def read_frame(frame: pd.DataFrame, spec: CorpusSpec) -> Corpus:
         raise InputError(f"{_FRAME}: the layout '{spec.layout}' is read from its files. Pass their path.")
     if spec.table_layout is None:
         raise no_layout(_FRAME, [str(name) for name in frame])
-    table = build_table([(_FRAME, None, [frame_cells(frame)])])
+    table = build_table([(_FRAME, None, [frame_cells(frame)])], spec.columns)
     return _as_declared(assemble("corpus", table, _TABLE_LAYOUTS[spec.table_layout](table, spec), spec), spec)
 
 

@@ -25,8 +25,9 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec) -> Cor
             "Give each its own column."
         )
     votes, classes = settle_labels(table, ballots, spec)
-    owners, ids = identify(table, spec, texts, ballots.rows_are_votes)
-    items, used = _describe_items(table, spec, texts, owners, ids)
+    splits = split_cells(table, spec)
+    owners, ids = identify(table, spec, texts, splits, ballots.rows_are_votes)
+    items, used = _describe_items(table, spec, texts, splits, owners, ids)
     votes = _with_items(table, spec, votes, owners, items)
     votes = _without_repeats(table, spec, votes, ids)
     votes = votes[votes["weight"] > 0].sort_values(["item", "row"], kind="stable")
@@ -52,12 +53,17 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec) -> Cor
 
 
 def _describe_items(
-    table: Table, spec: CorpusSpec, texts: pd.Series, owners: np.ndarray, ids: pd.Index
+    table: Table,
+    spec: CorpusSpec,
+    texts: pd.Series,
+    splits: pd.Series | None,
+    owners: np.ndarray,
+    ids: pd.Index,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Id, text, split and group of each item, and the columns that they came from."""
     sources = {"text": (texts, "Give each text its own id, or leave out --item.")}
-    if (splits := split_cells(table, spec)) is not None:
-        sources["split"] = (splits, "Keep each item in one split, or name the ids with --item.")
+    if splits is not None:
+        sources["split"] = (splits, "Keep each item in one split.")
     if spec.group is not None:
         sources["group"] = (table.column(spec.group, "group"), "Keep each item in one group.")
     described = {key: one_per_item(table, cells, owners, ids, fix) for key, (cells, fix) in sources.items()}

@@ -45,4 +45,4 @@ def intact_ids(table: Table, ids: pd.Series) -> pd.Series:
 
 
 def annotator_ids(table: Table, ids: pd.Series) -> pd.Series:
-    return unify(intact_ids(table, ids), fold)
+    return unify(intact_ids(table, ids), lambda name: fold(name).removesuffix(".0"))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dissensus.corpus.readers.ballots import intact_ids
-from dissensus.corpus.readers.spelling import SPLIT_NAMES, fold
+from dissensus.corpus.readers.spelling import SPLIT_NAMES, label_key, name_key
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError
@@ -12,14 +12,18 @@ from dissensus.errors import InputError
 NO_ITEM = -1
 
 
-def identify(table: Table, spec: CorpusSpec, texts: pd.Series, by_text: bool) -> tuple[np.ndarray, pd.Index]:
+def identify(
+    table: Table, spec: CorpusSpec, texts: pd.Series, splits: pd.Series | None, by_text: bool
+) -> tuple[np.ndarray, pd.Index]:
     """The item of each row, counted in order of appearance, and the id of each item."""
     if spec.item is not None:
         ids = table.column(spec.item, "item")
         by_text = ids.name == texts.name  # ids are shown where texts are hidden, so a text is no id
         if not by_text:
             return pd.factorize(intact_ids(table, ids).mask(ids == ""))
-    codes = pd.factorize(texts.mask(texts == ""))[0] if by_text else np.arange(len(texts))
+    # A text that is in two splits is two items, so that the audit can point it out.
+    keys = (texts if splits is None else splits + ":" + texts).mask(texts == "")
+    codes = pd.factorize(keys)[0] if by_text else np.arange(len(texts))
     return codes, pd.RangeIndex(1, codes.max() + 2).astype("str")
 
 
@@ -52,10 +56,10 @@ def split_cells(table: Table, spec: CorpusSpec) -> pd.Series | None:
     if spec.split is None and table.origins[0].split:
         by_file = np.array([origin.split for origin in table.origins])
         return pd.Series(by_file[table.origin_of_row], dtype="str", name="split")
-    if spec.split is None and [fold(name) for name in table.cells].count("split") != 1:
+    if spec.split is None and [name_key(name) for name in table.cells].count("split") != 1:
         return None
     cells = table.column(spec.split or "split", "split")
-    splits = cells.map({"": ""} | {name: SPLIT_NAMES.get(fold(name)) for name in cells.unique() if name})
+    splits = cells.map({"": ""} | {name: SPLIT_NAMES.get(label_key(name)) for name in cells.unique() if name})
     if spec.split is None and (splits.isna().any() or (cells == "").all()):
         return None
     table.refuse(splits.isna(), cells, "is no split. Write train, validation or test, or leave it blank.")

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dissensus.corpus.readers.ballots import Ballots
-from dissensus.corpus.readers.spelling import label_key, plain_number, unify
+from dissensus.corpus.readers.spelling import excerpt, label_key, plain_number, unify
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing, unknown
@@ -40,7 +40,7 @@ def settle_labels(table: Table, ballots: Ballots, spec: CorpusSpec) -> tuple[pd.
     for label, key in keys.items():
         if key not in by_key:
             raise InputError(
-                f"{_place(table, votes, label)}: {unknown('label', f'{label:.60}', classes)} Correct it, or "
+                f"{_place(table, votes, label)}: {unknown('label', excerpt(label), classes)} Correct it, or "
                 "add it to --classes or --missing."
             )
     spelled = votes["label"].map({label: by_key[key] for label, key in keys.items()})

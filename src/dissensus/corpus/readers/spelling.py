@@ -20,14 +20,19 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def name_key(name: str) -> str:
+    """The same for comment_text, Comment Text and commentText."""
+    return re.sub(r"[ _-]", "", fold(name))
+
+
 def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
     """The names that `wanted` stands for. An exact match wins, and a final * stands for any ending."""
     if exact := [name for name in names if name.strip() == wanted.strip()]:
         return exact
-    key = fold(wanted)
-    if key.endswith("*"):
-        return [name for name in names if fold(name).startswith(key[:-1])]
-    return [name for name in names if fold(name) == key]
+    if wanted.endswith("*"):
+        return [name for name in names if fold(name).startswith(fold(wanted[:-1]))]
+    key = name_key(wanted)
+    return [name for name in names if key and name_key(name) == key]
 
 
 def plain_number(text: str) -> str | None:
@@ -52,10 +57,17 @@ def unify(values: pd.Series, key: Callable[[str], str]) -> pd.Series:
     return values if len(usual) == len(spellings) else values.map(spellings).astype("str")
 
 
+def excerpt(cell: str) -> str:
+    """The start of a cell for an error message: on one line, and with nothing invisible."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in cell[:60])
+
+
 def tidy(column: pd.Series) -> pd.Series:
-    """Without spaces at the ends, and with each accent joined to its letter."""
+    """Without spaces at the ends or no-break spaces, and with each accent joined to its letter."""
     column = column.str.strip()
-    foreign = ~column.str.isascii()
-    if foreign.any():
-        column[foreign] = [unicodedata.normalize("NFC", text) for text in column[foreign]]
+    foreign = column[~column.str.isascii()].unique().to_numpy()
+    odd = [text for text in foreign if "\xa0" in text or not unicodedata.is_normalized("NFC", text)]
+    if odd:
+        mended = {text: unicodedata.normalize("NFC", text).replace("\xa0", " ") for text in odd}
+        column = column.map(mended).fillna(column)
     return column

@@ -11,7 +11,7 @@ from dissensus.corpus.readers.formats import stream_chunks
 from dissensus.corpus.readers.formats.opening import MAX_CELL_CHARACTERS, MAX_TABLE_BYTES, check_size
 from dissensus.corpus.readers.numbers import could_be_number, to_numbers
 from dissensus.corpus.readers.sources import Source
-from dissensus.corpus.readers.spelling import fold, matching_names, tidy
+from dissensus.corpus.readers.spelling import excerpt, label_key, matching_names, name_key, tidy
 from dissensus.corpus.spec import CorpusSpec, flag
 from dissensus.errors import InputError, listing, unknown
 
@@ -71,14 +71,18 @@ class Table:
             )
         return self.cells[names[0]]
 
-    def numbers(self, wanted: str, option: str, decimal: str | None) -> np.ndarray:
+    def numbers(self, wanted: str, option: str, spec: CorpusSpec) -> np.ndarray:
         """A column that must hold numbers; NaN where it is blank."""
         cells = self.column(wanted, option)
-        values = to_numbers(cells, decimal)
+        if missing := {label_key(label) for label in spec.missing if not could_be_number(label)}:
+            cells = cells.mask(
+                cells.isin([cell for cell in cells.unique() if label_key(cell) in missing]), ""
+            )
+        values = to_numbers(cells, spec.decimal)
         bad = np.isnan(values) & (cells != "").to_numpy()
         if bad.any() and could_be_number(cells[bad].iloc[0]):
             self.refuse(bad, cells, "can be read as two numbers. Name the decimal mark with --decimal.")
-        self.refuse(bad, cells, "is not a number. Correct it, or leave the cell blank.")
+        self.refuse(bad, cells, "is not a number. Correct it, leave it blank, or add it to --missing.")
         return values
 
     def refuse(self, bad: np.ndarray | pd.Series, cells: pd.Series, problem: str) -> None:
@@ -87,7 +91,7 @@ class Table:
         if len(offenders):
             others = f" The same goes for {len(offenders) - 1:,} more." if len(offenders) > 1 else ""
             place = f"{self.where(offenders.index[:1])}, column '{cells.name}'"
-            raise InputError(f"{place}: '{offenders.iloc[0]:.60}' {problem}{others}")
+            raise InputError(f"{place}: '{excerpt(offenders.iloc[0])}' {problem}{others}")
 
 
 def read_table(sources: Sequence[Source], wanted: Sequence[str], spec: CorpusSpec) -> Table:
@@ -96,15 +100,20 @@ def read_table(sources: Sequence[Source], wanted: Sequence[str], spec: CorpusSpe
         if source.path.is_file():
             check_size(source.path, source.path.stat().st_size, MAX_TABLE_BYTES)
         parts.append((str(source.path), source.split, stream_chunks(source.path, wanted, spec)))
-    return build_table(parts)
+    return build_table(parts, wanted)
 
 
-def build_table(parts: Iterable[tuple[str, str | None, Iterable[pd.DataFrame]]]) -> Table:
-    """Join the chunks of each part, which come after its name and its split."""
+def build_table(
+    parts: Iterable[tuple[str, str | None, Iterable[pd.DataFrame]]], wanted: Sequence[str] = ()
+) -> Table:
+    """Join the chunks of each part, which come after its name and its split.
+
+    The `wanted` columns keep the spelling asked for, since classes and annotators are named after them.
+    """
     origins: list[Origin] = []
     frames: list[pd.DataFrame] = []
     origin_of_row = []
-    spellings: dict[str, str] = {}
+    spellings = {name_key(name): name.strip() for name in wanted}
     size = rows = 0
     for name, split, chunks in parts:
         first = len(frames)
@@ -127,7 +136,7 @@ def build_table(parts: Iterable[tuple[str, str | None, Iterable[pd.DataFrame]]])
 def _tidy_chunk(chunk: pd.DataFrame, spellings: dict[str, str], source: str) -> pd.DataFrame:
     """Without empty rows, repeats of the header and unnamed columns, and spelled as in earlier chunks."""
     names = list(tidy(pd.Series(chunk.columns, dtype="str")))
-    keys = Counter(map(fold, names))
+    keys = Counter(map(name_key, names))
     seen: Counter[str] = Counter()
     columns = {}
     blank, header = np.ones(len(chunk), bool), np.full(len(chunk), len(names) > 1)
@@ -143,7 +152,7 @@ def _tidy_chunk(chunk: pd.DataFrame, spellings: dict[str, str], source: str) -> 
             )
         blank &= lengths == 0
         header &= (cells == name).to_numpy()
-        spelled = spellings.setdefault(fold(name), name) if keys[fold(name)] == 1 else name
+        spelled = spellings.setdefault(name_key(name), name) if keys[name_key(name)] == 1 else name
         columns[f"{spelled}\0{seen[spelled]}"] = cells.array
         seen[spelled] += 1
     return pd.DataFrame(columns, chunk.index)[~(blank | header)]

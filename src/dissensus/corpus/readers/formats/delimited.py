@@ -93,7 +93,7 @@ def _rectangular(
         elif "".join(row).strip():
             if len(row) < named or "".join(row[width:]).strip():
                 raise InputError(
-                    f"{path}, row {number}: the row has {len(row)} cells and the header has {width}. Put "
+                    f"{path}, row {number}: the header has {width} cells and this row has {len(row)}. Put "
                     f"quotes around texts that hold {delimiter!r} or a line break, or remove the row."
                 )
             yield number, (row + [""] * width)[:width]

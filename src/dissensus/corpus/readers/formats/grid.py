@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dissensus.corpus.readers.formats.opening import CHUNK_ROWS, check_width
 from dissensus.corpus.readers.spelling import matching_names
@@ -35,8 +37,18 @@ def grid_chunks(
     remaining = iter(rows)
     size = min(CHUNK_ROWS, _CHUNK_CELLS // max(len(header), 1))
     while True:
-        batch = list(islice(remaining, size))
-        index = pd.Index([number for number, _ in batch], dtype="int64", name="row")
-        yield pd.DataFrame([cells for _, cells in batch], index, list(header), dtype="str")
-        if len(batch) < size:
+        # One flat list, because the garbage collector would scan a list per row again and again.
+        numbers: list[int] = []
+        flat: list[str] = []
+        for number, row in islice(remaining, size):
+            numbers.append(number)
+            flat += row
+        cells = pa.array(flat, pa.large_string())
+        columns = {
+            n: pd.array(cells.take(np.arange(n, len(flat), len(header))), dtype="str")
+            for n in range(len(header))
+        }
+        chunk = pd.DataFrame(columns, pd.Index(numbers, dtype="int64", name="row"))
+        yield chunk.set_axis(pd.Index(header, dtype="str"), axis=1)
+        if len(numbers) < size:
             return

@@ -28,11 +28,11 @@ def counts_ballots(table: Table, spec: CorpusSpec) -> Ballots:
 
 
 def vote_counts(table: Table, name: str, option: str, spec: CorpusSpec) -> np.ndarray:
-    counts = table.numbers(name, option, spec.decimal)
+    counts = table.numbers(name, option, spec)
     table.refuse(
         (counts < 0) | (counts % 1 > 0) | (counts > MAX_VOTE_COUNT),
         table.column(name, option),
-        f"is no number of votes (a whole number from 0 to {MAX_VOTE_COUNT:,}). Correct it, or use --share "
-        "if the column holds shares.",
+        f"is no number of votes (a whole number from 0 to {MAX_VOTE_COUNT:,}). Correct it, or give --share "
+        "for shares, or --decimal , if the point marks thousands.",
     )
     return counts

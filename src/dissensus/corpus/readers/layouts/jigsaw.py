@@ -11,7 +11,7 @@ from dissensus.corpus.readers.assembly import assemble
 from dissensus.corpus.readers.formats import stream_chunks
 from dissensus.corpus.readers.layouts.share import read_shares, read_totals, two_class_ballots
 from dissensus.corpus.readers.sources import Source
-from dissensus.corpus.readers.spelling import fold, matching_names
+from dissensus.corpus.readers.spelling import matching_names
 from dissensus.corpus.readers.table import Table, build_table, read_table
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, unknown
@@ -21,6 +21,7 @@ COLUMNS = ("id", "comment_text", "toxicity_annotator_count", "article_id")
 CLASSES = ("non-toxic", "toxic")
 THRESHOLD = 0.5
 _SHARES = ("target", "toxicity")  # its name in train.csv, and in the files released after the competition
+_DRAWN_BY = ("id", "toxicity_annotator_count", "article_id", *_SHARES)
 
 
 def read_jigsaw(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
@@ -73,7 +74,7 @@ def _sample(sources: Sequence[Source], spec: CorpusSpec) -> tuple[Table, Counter
                 f"{path}: the sample asks for {sizes[index]:,} {name} comments, and the file has {found:,}. "
                 "Use the full train.csv, or lower 'sample' in the study file."
             )
-    table = build_table([(str(path), None, [kept])])
+    table = build_table([(str(path), None, [kept])], COLUMNS)
     table.dropped["comments outside the sample"] += rows - len(kept)
     return table, comments
 
@@ -83,7 +84,7 @@ def _drawn_chunks(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Each chunk with the class and the sort key of its comments. Counts `comments` per article."""
     for chunk in stream_chunks(source.path, COLUMNS, spec):
-        needed = [fold(name) in (*COLUMNS, *_SHARES) and fold(name) != "comment_text" for name in chunk]
+        needed = [any(matching_names(column, [name]) for column in _DRAWN_BY) for name in chunk]
         table = build_table([(str(source.path), None, [chunk.loc[:, needed] if any(needed) else chunk])])
         comments.update(table.column("article_id", "layout").tolist())
         toxic, totals = _toxic_votes(table, _with_share(table, spec))

@@ -24,7 +24,7 @@ def share_ballots(table: Table, spec: CorpusSpec) -> Ballots:
 
 
 def read_shares(table: Table, spec: CorpusSpec) -> np.ndarray:
-    shares = table.numbers(str(spec.share), "share", spec.decimal)
+    shares = table.numbers(str(spec.share), "share", spec)
     problem = "is no share from 0 to 1. Write percentages with their sign, as in 40%."
     table.refuse((shares < 0) | (shares > 1), table.column(str(spec.share), "share"), problem)
     return shares

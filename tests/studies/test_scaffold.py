@@ -1,0 +1,77 @@
+import pandas as pd
+import pytest
+import yaml
+
+import dissensus
+from dissensus.corpus.readers import read_corpus
+from dissensus.studies.schema import Study
+
+WIDE = {"votes": ["x", "y", "z"]}
+
+
+def voted(*patterns):
+    """Twelve items for each pattern of three votes."""
+    rows = [(f"dish {n} {pattern}", *pattern) for pattern in patterns for n in range(12)]
+    return pd.DataFrame(rows, columns=["text", "x", "y", "z"])
+
+
+def load(path):
+    return Study.parse(yaml.safe_load(path.read_text(encoding="utf-8")), str(path))
+
+
+@pytest.mark.parametrize(
+    ("patterns", "conditions"),
+    [
+        (["aaa", "bbb", "aab"], ["majority", "pure", "soft"]),
+        (["aaa", "bba"], ["majority", "soft"]),
+        (["aaa", "bbb"], ["majority"]),
+        (["a  ", "b  "], ["majority"]),
+    ],
+)
+def test_conditions_are_those_that_the_votes_support(tmp_path, patterns, conditions):
+    assert list(load(dissensus.init(voted(*patterns), tmp_path / "s.yaml", **WIDE)).conditions) == conditions
+
+
+def test_plurality_where_majorities_are_rare(tmp_path):
+    frame = pd.DataFrame({"text": "soup", "votes": ["a,a,b,c", "b,b,a,c", "c,c,a,b"] * 10})
+    study = load(dissensus.init(frame, tmp_path / "s.yaml", vote_list="votes"))
+    assert [condition.agreement for condition in study.conditions.values()] == ["plurality", "plurality"]
+
+
+def test_shares_get_a_threshold_and_a_split_is_kept(tmp_path):
+    frame = pd.DataFrame({"text": "soup", "no: #1": [0.5, 0.1] * 10, "split": ["train"] * 16 + ["test"] * 4})
+    study = load(dissensus.init(frame, tmp_path / "s.yaml", share="no: #1"))
+    assert study.tasks["binary"].threshold == {"no: #1": 0.5}
+    assert {condition.task for condition in study.conditions.values()} == {"binary"}
+    assert study.split.source == "published"
+
+
+def test_study_and_data_can_move_together(tmp_path):
+    (tmp_path / "old").mkdir()
+    data = tmp_path / "old" / "Café votes [1].csv"
+    voted(["no", "no", "007"], ["007"] * 3).to_csv(data, index=False)
+    dissensus.init(data, tmp_path / "old" / "studies" / "Café 1.yaml", classes=["no", "007"], **WIDE)
+    folder = (tmp_path / "old").rename(tmp_path / "new") / "studies"
+    study = load(folder / "Café 1.yaml")
+    assert (study.name, read_corpus(study.corpus.relative_to(folder)).classes) == ("cafe-1", ("no", "007"))
+
+
+def test_a_frame_is_saved_as_it_was_read(tmp_path):
+    frame = voted("aaa", "bba").assign(x=lambda f: [[vote, vote, "b"] for vote in f["x"]]).rename_axis("key")
+    study = load(dissensus.init(frame, tmp_path / "s.yaml", item="key", vote_list="x"))
+    saved = read_corpus(study.corpus.relative_to(tmp_path))
+    pd.testing.assert_frame_equal(saved.votes, dissensus.read_corpus(frame, item="key", vote_list="x").votes)
+
+
+@pytest.mark.parametrize("existing", ["s.yaml", "s.parquet"])
+def test_nothing_is_replaced_without_force(tmp_path, existing):
+    (tmp_path / existing).write_text("mine")
+    with pytest.raises(dissensus.InputError, match="--force"):
+        dissensus.init(voted("aaa", "bbb"), tmp_path / "s.yaml", **WIDE)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert load(dissensus.init(voted("aaa", "bbb"), tmp_path / "s.yaml", force=True, **WIDE)).name == "s"
+
+
+def test_a_rare_class_is_named(tmp_path):
+    with pytest.warns(UserWarning, match=r"'c' \(2\)"):
+        dissensus.init(voted("aaa", "bbb", "ccc")[:26], tmp_path / "s.yaml", **WIDE)
