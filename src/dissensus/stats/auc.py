@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from dissensus.stats.metrics import mean_of_defined
-from dissensus.stats.statistic import binned_terms, ratio
+from dissensus.stats.statistic import ratio
 
 
 class Auc:
@@ -17,7 +17,6 @@ class Auc:
 
     def __init__(self, labels: np.ndarray, probabilities: np.ndarray) -> None:
         self._size = probabilities.shape[1]
-        self._support = binned_terms(labels, self._size)
         members = [np.flatnonzero(labels == label) for label in range(self._size)]
         self._pairs = []
         for own, other in permutations(range(self._size), 2):
@@ -27,15 +26,23 @@ class Auc:
             up_to = np.searchsorted(scores[rivals], scores[members[own]], "right")
             self._pairs.append((own, other, members[own], rivals, below, up_to))
 
-    def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
-        counts = weights.astype(np.int32)  # running sums of integers are several times as fast
-        wins = np.zeros((self._size, self._size, weights.shape[1]))
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        """Two rows, one-vs-rest and one-vs-one, for the (items, resamples) whole-number `weights`."""
+        width = weights.shape[1]
+        # Running sums take most of the time. Counts are small and never negative, so several resamples can
+        # share a 64-bit word and be added as one, with no carry from one to the next.
+        counts: np.ndarray = np.zeros((len(weights), width + -width % 4), dtype=np.uint32)
+        counts[:, :width] = weights
+        if 2 * counts.sum(axis=0, dtype=np.uint32).max() <= np.iinfo(np.uint16).max:
+            counts = counts.astype(np.uint16)
+        wins = np.zeros((self._size, self._size, width))
+        support = np.zeros((self._size, width))
         for own, other, items, rivals, below, up_to in self._pairs:
-            running = np.zeros((len(rivals) + 1, weights.shape[1]), dtype=np.int32)
-            np.cumsum(counts[rivals], axis=0, out=running[1:])
-            beaten = running[below] + running[up_to]
-            wins[own, other] = np.einsum("ib,ib->b", counts[items], beaten, dtype=np.int64) / 2
-        support = self._support @ weights
+            running = np.zeros((len(rivals) + 1, counts.shape[1]), dtype=counts.dtype)
+            np.cumsum(counts[rivals].view(np.uint64), axis=0, out=running[1:].view(np.uint64))
+            beaten = (running[below] + running[up_to])[:, :width].astype(float)
+            wins[own, other] = np.einsum("ib,ib->b", weights[items], beaten) / 2
+            support[other] = running[-1, :width]
         against_rest = ratio(wins.sum(axis=1), support * (support.sum(axis=0) - support))
         against_one = ratio(wins, support[:, None] * support)[~np.eye(self._size, dtype=bool)]
-        return {"auc": mean_of_defined(against_rest), "auc_ovo": mean_of_defined(against_one)}
+        return np.stack([mean_of_defined(against_rest), mean_of_defined(against_one)])

@@ -1,15 +1,21 @@
 """Stratified bootstrap resamples, held as how often each item was drawn."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+
+from dissensus.stats.statistic import Statistic
 
 RESAMPLES = 1000
 SEED = 0
 _BLOCK_CELLS = 500_000  # a block of weights fits the processor's cache
 _KEPT_CELLS = 10_000_000  # above this, weights are drawn again for each use
+_DENSE_TERMS = 100  # up to this many, a dense product beats a sparse one
+
+Key = TypeVar("Key")
 
 
 class Estimate(NamedTuple):
@@ -55,11 +61,24 @@ class Bootstrap:
         """Blocks of (items, resamples) counts. The very first column is the sample itself."""
         return self._draw_weights() if self._kept is None else iter(self._kept)
 
-    def draws(self, statistic: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The statistic of the sample and then of each resample, along the last axis."""
-        return np.concatenate([statistic(block) for block in self.weights()], axis=-1)
+    def apply(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """A function of the weights, for the sample and then for each resample along the last axis."""
+        return np.concatenate([function(block) for block in self.weights()], axis=-1)
 
-    def estimate(self, statistic: Callable[[np.ndarray], np.ndarray]) -> Estimate:
+    def draws_of(self, statistics: Mapping[Key, Statistic]) -> dict[Key, np.ndarray]:
+        """Each statistic of the sample and then of each resample, from one pass over the weights."""
+        if not statistics:
+            return {}
+        stacked = sparse.vstack([statistic.terms for statistic in statistics.values()], format="csr")
+        terms = stacked.toarray() if stacked.shape[0] <= _DENSE_TERMS else stacked
+        ends = np.cumsum([statistic.terms.shape[0] for statistic in statistics.values()])
+        sums = np.split(self.apply(lambda weights: terms @ weights), ends[:-1])
+        return {key: statistics[key].finish(part) for key, part in zip(statistics, sums, strict=True)}
+
+    def draws(self, statistic: Statistic) -> np.ndarray:
+        return self.draws_of({None: statistic})[None]
+
+    def estimate(self, statistic: Statistic) -> Estimate:
         return estimate(self.draws(statistic))
 
     def _draw_weights(self) -> Iterator[np.ndarray]:

@@ -21,12 +21,21 @@ def f1_weighted(labels: np.ndarray, probabilities: np.ndarray) -> float:
 
 def f1_statistic(labels: np.ndarray, probabilities: np.ndarray) -> Statistic:
     """Weighted F1, ready to be resampled."""
+    return Statistic(class_terms(labels, probabilities), f1_of_sums)
 
-    def finish(sums: np.ndarray) -> np.ndarray:
-        hits, predicted, support = np.split(sums, 3)
-        return _weighted(ratio(2 * hits, predicted + support), support)
 
-    return Statistic(class_terms(labels, probabilities), finish)
+def accuracy_statistic(labels: np.ndarray, probabilities: np.ndarray) -> Statistic:
+    return Statistic(class_terms(labels, probabilities), accuracy_of_sums)
+
+
+def f1_of_sums(sums: np.ndarray) -> np.ndarray:
+    hits, predicted, support = np.split(sums, 3)
+    return _weighted(ratio(2 * hits, predicted + support), support)
+
+
+def accuracy_of_sums(sums: np.ndarray) -> np.ndarray:
+    hits, _, support = np.split(sums, 3)
+    return ratio(hits.sum(axis=0), support.sum(axis=0))
 
 
 def class_terms(labels: np.ndarray, probabilities: np.ndarray) -> sparse.csr_array:
@@ -45,7 +54,7 @@ def class_metrics(sums: np.ndarray, classes: Sequence[str]) -> dict[str, np.ndar
         "recall": ratio(hits, support),
         "f1": ratio(2 * hits, predicted + support),
     }
-    metrics = {"accuracy": ratio(hits.sum(axis=0), support.sum(axis=0))}
+    metrics = {"accuracy": accuracy_of_sums(sums)}
     metrics |= {f"{name}_weighted": _weighted(values, support) for name, values in by_class.items()}
     metrics["f1_macro"] = mean_of_defined(by_class["f1"])
     for index, label in enumerate(classes):

@@ -35,14 +35,14 @@ def score_draws(
 ) -> dict[str, np.ndarray]:
     """Each metric on the sample and on each resample."""
     labels, probabilities = np.asarray(labels, dtype=int), np.asarray(probabilities, dtype=float)
-    terms, auc = class_terms(labels, probabilities), Auc(labels, probabilities)
-    metrics = class_metrics(bootstrap.draws(lambda weights: terms @ weights), classes)
-    metrics["auc"], metrics["auc_ovo"] = bootstrap.draws(lambda weights: np.stack([*auc(weights).values()]))
+    statistics = {"by_class": Statistic(class_terms(labels, probabilities), lambda sums: sums)}
     for suffix, given in (("", probabilities), ("_raw", raw)):
         if given is not None:
-            for name, statistic in _calibration_statistics(labels, np.asarray(given, dtype=float)).items():
-                metrics[name + suffix] = bootstrap.draws(statistic)
-    return metrics
+            found = _calibration_statistics(labels, np.asarray(given, dtype=float))
+            statistics |= {name + suffix: statistic for name, statistic in found.items()}
+    draws = bootstrap.draws_of(statistics)
+    auc, auc_ovo = bootstrap.apply(Auc(labels, probabilities))
+    return {**class_metrics(draws.pop("by_class"), classes), "auc": auc, "auc_ovo": auc_ovo, **draws}
 
 
 def _calibration_statistics(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Statistic]:

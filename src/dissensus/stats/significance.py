@@ -1,0 +1,58 @@
+"""Tests of differences, and their correction for multiplicity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from dissensus.stats.bootstrap import SEED, sampling_units
+from dissensus.stats.statistic import Statistic, binned_terms
+
+ALPHA = 0.05
+SWAPS = 9999
+_BLOCK_CELLS = 500_000
+
+
+def paired_test(
+    first: Statistic, second: Statistic, groups: np.ndarray | None = None, swaps: int = SWAPS
+) -> float:
+    """The two-sided p-value of a permutation test on one statistic of two models on the same items.
+
+    If the models are interchangeable, swapping their answers on any item (or group) changes nothing.
+    """
+    observed = abs(first.value - second.value)
+    if np.isnan(observed):
+        return np.nan
+    units = sampling_units(first.terms.shape[1], groups)
+    changes = (second.terms - first.terms) @ binned_terms(units, units.max() + 1).T
+    changes = changes[:, np.unique(changes.nonzero()[1])].toarray()  # where both agree, a swap does nothing
+    sums = [statistic.terms.sum(axis=1)[:, None] for statistic in (first, second)]
+
+    random = np.random.default_rng(SEED)
+    step = max(64, _BLOCK_CELLS // max(changes.shape[1], 1))
+    differences = []
+    for start in range(0, swaps, step):
+        width = min(step, swaps - start)
+        coins = random.integers(256, size=(changes.shape[1], -(-width // 8)), dtype=np.uint8)
+        moved = changes @ np.unpackbits(coins, axis=1, count=width).astype(float)
+        differences.append(first.finish(sums[0] + moved) - second.finish(sums[1] - moved))
+    swapped = np.abs(np.concatenate(differences))
+    return float((1 + (swapped >= observed - 1e-12).sum()) / (1 + (~np.isnan(swapped)).sum()))
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """Holm's adjusted p-values. A NaN is no test: it stays, and costs the others nothing."""
+    adjusted = np.array(p_values, dtype=float)
+    order = np.argsort(adjusted)[: (~np.isnan(adjusted)).sum()]
+    adjusted[order] = np.minimum(np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
+
+
+def mann_whitney(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """U of the first sample and the two-sided p-value; NaN if a sample is empty."""
+    if not len(first) or not len(second):
+        return np.nan, np.nan
+    if np.ptp(np.concatenate([first, second]).astype(float)) == 0:
+        return len(first) * len(second) / 2, 1.0
+    result = mannwhitneyu(first.astype(float), second.astype(float), alternative="two-sided")
+    return float(result.statistic), float(result.pvalue)
