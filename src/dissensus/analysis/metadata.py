@@ -1,0 +1,71 @@
+"""What features beside the text add: overall, by when they are known, and column by column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dissensus.analysis.comparisons import f1_contrast, text_only_twin
+from dissensus.analysis.heldout import HeldOut, matrix
+from dissensus.analysis.rows import Contrast, corrected
+from dissensus.stats.bootstrap import estimate
+from dissensus.stats.metrics import f1_statistic
+from dissensus.studies.schema import Study
+
+TIERS = ("text", "posting", "later", "annotation")  # in the order in which they become known
+
+
+@dataclass(frozen=True)
+class Gain:
+    contrast: Contrast
+    tier: str
+    fixed: int  # items that the text alone gets wrong and this model gets right
+    broken: int
+
+
+def tier(study: Study, condition: str) -> str:
+    """When the last of the condition's features is known. Text statistics come with the text."""
+    known = [study.metadata[name].known for name in study.conditions[condition].metadata]
+    return max(known, key=TIERS.index, default="text")
+
+
+def metadata_gains(held: HeldOut) -> list[Gain]:
+    """Each model with further features minus the same model on the text alone."""
+    pairs = [
+        (evaluation, held.cells[twin, model])
+        for (condition, model), evaluation in held.cells.items()
+        if (twin := text_only_twin(held, condition)) and (twin, model) in held.cells
+    ]
+    contrasts = corrected([f1_contrast(held, "metadata_gain", *pair) for pair in pairs])
+    gains = []
+    for contrast, pair in zip(contrasts, pairs, strict=True):
+        sample = held.samples[contrast.condition]
+        now, before = (held.on(sample, evaluation).argmax(axis=1) == sample.labels for evaluation in pair)
+        known = tier(held.results.study, contrast.condition)
+        gains.append(Gain(contrast, known, int((now & ~before).sum()), int((before & ~now).sum())))
+    return gains
+
+
+def permutation_contrasts(held: HeldOut) -> list[Contrast]:
+    """The weighted F1 that a model loses when one column is shuffled, as a mean over the shuffles."""
+    contrasts = []
+    for (condition, model), evaluation in held.cells.items():
+        if evaluation.permuted is None:
+            continue
+        sample = held.samples[condition]
+        item_ids = held.item_ids[sample.rows]
+        intact = sample.bootstrap.draws(f1_statistic(sample.labels, held.on(sample, evaluation)))
+        for column, frame in evaluation.permuted.groupby("column"):
+            shuffles = [matrix(part, item_ids, sample.classes) for _, part in frame.groupby("shuffle")]
+            shuffled = [sample.bootstrap.draws(f1_statistic(sample.labels, p)) for p in shuffles]
+            contrasts.append(
+                Contrast(
+                    contrast="permutation",
+                    condition=condition,
+                    model=model,
+                    detail=str(column),
+                    tested_on=condition,
+                    estimate=estimate(np.mean(intact - np.array(shuffled), axis=0)),
+                    n=len(sample.rows),
+                )
+            )
+    return contrasts

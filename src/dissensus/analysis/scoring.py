@@ -1,0 +1,38 @@
+"""Every model on the test set of every condition of its task."""
+
+from dissensus.analysis.heldout import HeldOut, Sample
+from dissensus.analysis.rows import Score
+from dissensus.analysis.slices import slice_measures
+from dissensus.results import Evaluation
+from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.scores import score_draws
+from dissensus.stats.votes import vote_share_statistics
+
+_Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to estimate and size
+
+
+def score_cells(held: HeldOut) -> list[Score]:
+    scores = []
+    for (condition, model), evaluation in held.cells.items():
+        by_sample: dict[Sample, _Figures] = {}
+        origin = (evaluation.trials, evaluation.champion, evaluation.run_id)
+        for tested_on in held.same_task(condition):
+            sample = held.samples[tested_on]
+            if sample not in by_sample:
+                by_sample[sample] = _figures(held, sample, evaluation)
+            for (part, metric), (value, size) in by_sample[sample].items():
+                scores.append(Score(condition, tested_on, model, part, metric, value, size, *origin))
+    return scores
+
+
+def _figures(held: HeldOut, sample: Sample, evaluation: Evaluation) -> _Figures:
+    bootstrap, raw = sample.bootstrap, held.on(sample, evaluation, "raw")
+    draws = score_draws(bootstrap, sample.labels, held.on(sample, evaluation), sample.classes, raw)
+    if sample.votes.disagreed.any():
+        # Uncalibrated: the temperature is fitted to hard labels, which would undo what soft targets taught.
+        draws |= bootstrap.draws_of(vote_share_statistics(sample.votes.counts, raw))
+    figures = {("all", name): (estimate(values), len(sample.rows)) for name, values in draws.items()}
+    measures = slice_measures(held, sample, evaluation)
+    for key, values in bootstrap.draws_of({key: found.statistic for key, found in measures.items()}).items():
+        figures[key] = (estimate(values), measures[key].n)
+    return figures

@@ -1,0 +1,59 @@
+"""All analyses of one study."""
+
+import pandas as pd
+
+from dissensus.analysis.comparisons import condition_contrasts, gap_contrasts, model_contrasts
+from dissensus.analysis.factorial import factorial_contrasts
+from dissensus.analysis.heldout import HeldOut
+from dissensus.analysis.human import human_references
+from dissensus.analysis.juries import jury_figures
+from dissensus.analysis.metadata import metadata_gains, permutation_contrasts
+from dissensus.analysis.repeats import cost_table, seed_scores
+from dissensus.analysis.rows import Contrast, Score, tidy
+from dissensus.analysis.scoring import score_cells
+from dissensus.results import StudyResults
+from dissensus.stats.bootstrap import Estimate
+
+
+class Analysis:
+    def __init__(self, results: StudyResults) -> None:
+        self.results = results
+        self.study = results.study
+        self.held = held = HeldOut(results)
+        self.scores = score_cells(held)
+        self.human = human_references(held)
+        self.gains = metadata_gains(held)
+        self.juries = jury_figures(held)
+        self.seeds = seed_scores(held)
+        self.contrasts = [
+            *factorial_contrasts(held),
+            *model_contrasts(held),
+            *condition_contrasts(held),
+            *gap_contrasts(held),
+            *(gain.contrast for gain in self.gains),
+            *permutation_contrasts(held),
+            *(figure.contrast for figure in self.juries),
+            *(contrast for reference in self.human for contrast in reference.contrasts),
+        ]
+        self._scores = {(s.condition, s.tested_on, s.model, s.slice, s.metric): s for s in self.scores}
+
+    def score(
+        self, condition: str, model: str, metric: str = "f1_weighted", part: str = "all", tested_on: str = ""
+    ) -> Estimate | None:
+        """None where the cell or the slice `part` is missing."""
+        found = self._scores.get((condition, tested_on or condition, model, part, metric))
+        return found.estimate if found else None
+
+    def select(self, contrast: str, **fields: str) -> list[Contrast]:
+        wanted = {"contrast": contrast, **fields}.items()
+        return [row for row in self.contrasts if all(getattr(row, name) == value for name, value in wanted)]
+
+    def find(self, contrast: str, **fields: str) -> Contrast | None:
+        return next(iter(self.select(contrast, **fields)), None)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tidy tables, by the name of their file."""
+        contrasts = tidy(self.contrasts, Contrast)
+        leaking = [name for name in self.study.conditions if self.study.leaking(name)]
+        contrasts["leaking"] = contrasts[["condition", "versus_condition"]].isin(leaking).any(axis=1)
+        return {"results": tidy(self.scores, Score), "contrasts": contrasts, "costs": cost_table(self.held)}
