@@ -58,7 +58,7 @@ def new_figure(width: float = 5.0, height: float = 3.4, simulated: bool = False)
     """One panel, in inches. Up to about 5 wide it stays readable on a phone."""
     figure = Figure(figsize=(width, height), layout="constrained")
     if simulated:
-        figure.suptitle("Simulated data", x=0.99, ha="right", fontsize=8, color=MUTED, style="italic")
+        figure.suptitle("Simulated data", x=0.99, ha="right", fontsize=8, color=MUTED)
     return figure, figure.add_subplot()
 
 
@@ -81,3 +81,11 @@ def embed(figure: Figure) -> str:
 def save(figure: Figure, path: Path) -> None:
     """Write the format that the suffix names."""
     figure.savefig(path, metadata=_WITHOUT_DATE.get(path.suffix))
+
+
+@style()
+def fix_layout(figure: Figure) -> None:
+    """Lay the figure out once. Otherwise each format does it again, which takes longer than drawing."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)

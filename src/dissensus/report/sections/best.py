@@ -1,0 +1,75 @@
+"""The best model of each condition."""
+
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import interval_chart
+from dissensus.report.content import Block, Plot, Section
+from dissensus.report.table import MISSING, Cell, Table, number
+from dissensus.report.wording import condition_name, counted, joined, with_interval
+
+
+def best_section(analysis: Analysis) -> Section:
+    held = analysis.held
+    names = [condition_name(analysis.study, condition) for condition in held.conditions]
+    rows: list[list[Cell]] = []
+    for condition, name in zip(held.conditions, names, strict=True):
+        champion = held.champions.get(condition)
+        size = len(held.samples[condition].rows)
+        if champion is None:
+            rows.append([name, MISSING, "", size, None, None, None, None, None])
+            continue
+        scores = [analysis.score(condition, champion.model, m) for m in ("f1_weighted", "accuracy", "auc")]
+        rivals = analysis.select("model", condition=condition)
+        alike = ", ".join(rival.model for rival in rivals if not rival.significant)
+        alike = alike or ("none" if rivals else "no other model")
+        rows.append([name, champion.model, alike, size, champion.trials, champion.validation_f1, *scores])
+    header = ["Condition", "Best model", "Can't be told from it", "Test items", "Trials", "Validation F1"]
+    note = "A model can't be told from the best if a paired test on the test items finds no difference."
+    if any(map(analysis.study.leaking, held.conditions)):
+        note += " A leaking condition sees a product of the annotation, so its score can't be had in use."
+    blocks: list[Block] = [
+        "The best model is the one with the highest weighted F1 on the validation items. The test items "
+        "play no part in that choice, so another model may score higher on them.",
+        Table(
+            "best-models",
+            "The best model of each condition",
+            [*header, "Weighted F1", "Accuracy", "AUC"],
+            rows,
+            note,
+            text_columns=3,
+        ),
+    ]
+    if held.cells:
+        models = [model for model in analysis.results.models if any(m == model for _, m in held.cells)]
+        series = {model: [analysis.score(c, model) for c in held.conditions] for model in models}
+        figure = interval_chart(names, series, "Weighted F1", analysis.results.corpus.simulated)
+        caption = f"Weighted F1 of {joined(models)} on each condition's own test items."
+        blocks.append([Plot("weighted-f1", caption, figure)])
+    return Section("best", "Best models", blocks, _findings(analysis))
+
+
+def _findings(analysis: Analysis) -> list[str]:
+    champions = [e for e in analysis.held.champions.values() if not analysis.study.leaking(e.condition)]
+    scored = [(score, e) for e in champions if (score := analysis.score(e.condition, e.model))]
+    if not scored:
+        return []
+    rivals = [rival for e in champions for rival in analysis.select("model", condition=e.condition)]
+    alike = [rival for rival in rivals if not rival.significant]
+    if len(scored) == 1:
+        score, champion = scored[0]
+        lead = f"The best model by validation, {champion.model}," if rivals else f"The model {champion.model}"
+        size = counted(len(analysis.held.samples[champion.condition].rows), "test item")
+        text = (
+            f"{lead} reaches a weighted F1 of {with_interval(score)} on the {size} of {champion.condition}."
+        )
+        if alike:
+            text += f" On these items {joined([rival.model for rival in alike])} can't be told from it."
+        return [text]
+    scored.sort(key=lambda pair: pair[0].value)
+    low, high = (
+        f"{number(score.value)} ({e.model} on {e.condition})" for score, e in (scored[0], scored[-1])
+    )
+    lead = "With each condition's best model, weighted" if rivals else "Across the conditions, weighted"
+    text = f"{lead} F1 on the test items ranges from {low} to {high}."
+    if close := {rival.condition for rival in alike}:
+        text += f" In {len(close)} of {len(scored)} conditions, another model can't be told from the best."
+    return [text]

@@ -1,0 +1,145 @@
+"""Every model on every test set of its task, and what that says about the cost of ambiguity."""
+
+from dataclasses import dataclass
+
+from dissensus.analysis.factorial import ambiguity_pairs
+from dissensus.analysis.rows import Contrast
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import interval_chart
+from dissensus.report.content import Block, Folded, Plot, Section
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import condition_name, difference_cell, size_of, task_name, with_interval
+
+_PARTS = ("cost_of_ambiguity", "test_set_part", "training_part")
+
+
+@dataclass(frozen=True)
+class _Split:
+    """Of the model that does best on validation in the two conditions together."""
+
+    name: str
+    downsampled: bool
+    cost: Contrast
+    test_set: Contrast
+    training: Contrast
+
+
+def cross_testing_section(analysis: Analysis) -> Section | None:
+    grids = _grids(analysis)
+    splits = _splits(analysis)
+    if not splits:
+        intro = "Each model is also tested on the test items of the other conditions of its task."
+        return Section("cross-testing", "Cross-testing", [intro, *grids]) if grids else None
+
+    rows = [f"{split.name} ({split.cost.model})" for split in splits]
+    series = {
+        "from the test items": [split.test_set.estimate for split in splits],
+        "from the training items": [split.training.estimate for split in splits],
+    }
+    simulated = analysis.results.corpus.simulated
+    figure = interval_chart(rows, series, "Weighted F1 lost", simulated, differences=True, bars=True)
+    caption = "The two parts of the cost of ambiguity, for the model that does best on validation."
+    blocks: list[Block] = [
+        "A pure condition keeps only the items on which all annotators agree. A majority condition adds the "
+        "contested ones. The weighted F1 lost between the two is the cost of ambiguity. But two things "
+        "change at once: what the model learns from, and what it is tested on. Testing both models on both "
+        "test sets tells them apart.",
+        [Plot("cost-split", caption, figure)],
+        Folded("The two parts for every model", [_split_table(analysis)]),
+        Folded("Every model on every test set of its task", grids),
+    ]
+    full_size = [split for split in splits if not split.downsampled]
+    findings = [*_verdict(splits), *map(_finding, full_size or splits)]
+    return Section("cross-testing", "Harder test, or worse training?", blocks, findings)
+
+
+def _splits(analysis: Analysis) -> list[_Split]:
+    design, held = analysis.study.report.factorial, analysis.held
+    splits = []
+    for pure, mixed, contested in reversed(ambiguity_pairs(design)) if design else ():
+        pair = {"condition": pure, "versus_condition": mixed}
+        validation = {
+            row.model: held.cells[pure, row.model].validation_f1 + held.cells[mixed, row.model].validation_f1
+            for row in analysis.select("test_set_part", **pair)
+        }
+        if validation:
+            model = max(validation, key=validation.__getitem__)
+            parts = [analysis.select(part, model=model, **pair)[0] for part in _PARTS]
+            name = task_name(analysis.study, pure, held.samples[pure].classes).removeprefix("the ")
+            downsampled = mixed != contested
+            splits.append(
+                _Split(f"{name}, equal training size" if downsampled else name, downsampled, *parts)
+            )
+    return sorted(splits, key=lambda split: split.downsampled)
+
+
+def _finding(split: _Split) -> str:
+    cost, test_set, training = split.cost, split.test_set, split.training
+    if cost.significant:
+        verb = "lowers" if cost.estimate.value > 0 else "raises"
+        change = f"{verb} the weighted F1 of {cost.model} by {size_of(cost.estimate)}"
+    else:
+        change = f"brings {cost.model} no clear loss: {with_interval(cost.estimate)} in weighted F1"
+    if test_set.significant:
+        harder = "harder" if test_set.estimate.value > 0 else "easier"
+        tested = f"The {harder} test items account for {size_of(test_set.estimate)}"
+    else:
+        tested = f"Testing on them has no clear effect, at {with_interval(test_set.estimate)}"
+    if training.significant:
+        verb = "costs" if training.estimate.value > 0 else "gains"
+        trained = f"training on them {verb} {size_of(training.estimate)}"
+    else:
+        trained = f"training on them has no clear effect, at {with_interval(training.estimate)}"
+    return f"On the {split.name}, adding the items that annotators disagree on {change}. {tested}; {trained}."
+
+
+def _verdict(splits: list[_Split]) -> list[str]:
+    """Only where every task says the same, with no overlap between the intervals of the two parts."""
+    if all(split.cost.estimate.low > 0 for split in splits):
+        if all(split.test_set.estimate.low > split.training.estimate.high for split in splits):
+            return ["Contested items lower the score mainly by making the test harder."]
+        if all(split.training.estimate.low > split.test_set.estimate.high for split in splits):
+            return ["Contested items lower the score mainly by making the trained model worse."]
+    return []
+
+
+def _split_table(analysis: Analysis) -> Table:
+    rows: list[list[Cell]] = []
+    for row in analysis.select("test_set_part"):
+        key = {"condition": row.condition, "versus_condition": row.versus_condition, "model": row.model}
+        names = [condition_name(analysis.study, name) for name in (row.condition, row.versus_condition)]
+        rows.append([*names, row.model, *(difference_cell(analysis.find(part, **key)) for part in _PARTS)])
+    return Table(
+        "cost-split",
+        "The cost of ambiguity in weighted F1, and its two parts",
+        ["From", "To", "Model", "Cost of ambiguity", "Test-set part", "Training part"],
+        rows,
+        "The test-set part is the mean, over both trained models, of F1 on the pure test set minus F1 on the "
+        "majority one. The training part is the rest. A downsampled model is tested on the full majority "
+        "test set.",
+        text_columns=3,
+    )
+
+
+def _grids(analysis: Analysis) -> list[Block]:
+    held, study = analysis.held, analysis.study
+    grids: list[Block] = []
+    for task in dict.fromkeys(tuple(held.same_task(condition)) for condition, _ in held.cells):
+        if len({held.samples[name] for name in task}) < 2:
+            continue
+        rows: list[list[Cell]] = [
+            [
+                model,
+                condition_name(study, own),
+                *(analysis.score(own, model, tested_on=name) for name in task),
+            ]
+            for model in analysis.results.models
+            for own in task
+            if own in held.conditions and (own, model) not in analysis.results.inapplicable
+        ]
+        header = ["Model", "Trained on", *(f"Tested on {condition_name(study, name)}" for name in task)]
+        caption = (
+            f"Weighted F1 on each test set of {task_name(study, task[0], held.samples[task[0]].classes)}"
+        )
+        grids.append(Table(f"cross-testing-{task[0]}", caption, header, rows, text_columns=2))
+    return grids

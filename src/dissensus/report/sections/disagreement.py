@@ -1,0 +1,187 @@
+"""The models on the items that annotators agreed and disagreed on."""
+
+import numpy as np
+from scipy.stats import chi2_contingency
+
+from dissensus.analysis.slices import slice_masks, slice_measures
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import box_chart, interval_chart
+from dissensus.report.content import Block, Folded, Plot, Section
+from dissensus.report.table import UNDEFINED, Cell, PValue, Share, Table, show
+from dissensus.report.wording import METRIC_NAMES, condition_name, measure_name, task_name, with_interval
+from dissensus.results import Evaluation
+
+_VOTE_METRICS = [metric for metric in METRIC_NAMES if metric.startswith("vote_")]
+_DEFINITIONS = (
+    "The agreement gap is accuracy on agreed items minus accuracy on disagreed ones. Minority alignment is "
+    "the share of disagreed items on which the model sides with a dissenting vote."
+)
+
+
+def disagreement_section(analysis: Analysis) -> Section | None:
+    held = analysis.held
+    tasks: dict[str, list[Evaluation]] = {}
+    for condition, champion in held.champions.items():
+        if slice_masks(held, held.samples[condition]):
+            tasks.setdefault(held.same_task(condition)[0], []).append(champion)
+    if not tasks:
+        return None
+    # The task with the most classes is the one that can show a boundary.
+    main, *others = sorted(tasks.values(), key=lambda task: -len(held.samples[task[0].condition].classes))
+    lead = min(main, key=lambda champion: analysis.study.leaking(champion.condition))
+    blocks: list[Block] = [
+        _introduction(analysis, lead),
+        _slice_table(analysis, main),
+        _plots(analysis, main),
+        Folded("Disagreement by class", [_class_table(analysis, lead.condition)]),
+    ]
+    if others:
+        blocks.append(Folded("The other tasks", [_slice_table(analysis, task) for task in others]))
+    blocks.append(Folded("Every model, and scores against the vote shares", _model_tables(analysis)))
+    return Section("disagreement", "Where annotators disagree", blocks, _findings(analysis, lead))
+
+
+def _name(analysis: Analysis, evaluation: Evaluation) -> str:
+    return f"{condition_name(analysis.study, evaluation.condition)}, {evaluation.model}"
+
+
+def _introduction(analysis: Analysis, lead: Evaluation) -> str:
+    sample = analysis.held.samples[lead.condition]
+    masks = slice_masks(analysis.held, sample)
+    disagreed = masks["disagreed"].sum()
+    text = (
+        f"The annotators disagreed on {disagreed:,} of the {len(sample.rows):,} test items of "
+        f"{condition_name(analysis.study, lead.condition)} ({disagreed / len(sample.rows):.1%})."
+    )
+    if "boundary" in masks and (classes := analysis.study.report.boundary):
+        size = masks["boundary"].sum()
+        text += (
+            f" Of these, {size:,} ({size / disagreed:.1%}) are boundary items: every vote is either "
+            f"{classes[0]} or {classes[1]}."
+        )
+    return f"{text} A model counts as right when it predicts the item's label, even if some votes differ."
+
+
+def _findings(analysis: Analysis, lead: Evaluation) -> list[str]:
+    agreed, disagreed = (
+        analysis.score(lead.condition, lead.model, "accuracy", p) for p in ("agreed", "disagreed")
+    )
+    gap = analysis.find("agreement_gap", condition=lead.condition, model=lead.model)
+    if not (agreed and disagreed and gap):
+        return []
+    verdict = "a gap of" if gap.significant else "no clear gap, at"
+    return [
+        f"In the condition {condition_name(analysis.study, lead.condition)}, {lead.model} is right on "
+        f"{agreed.value:.0%} of the items that all annotators agreed on, and on {disagreed.value:.0%} of "
+        f"those they disagreed on: {verdict} {with_interval(gap.estimate)}."
+    ]
+
+
+def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
+    held, first = analysis.held, champions[0].condition
+    keys = [key for e in champions for key in slice_measures(held, held.samples[e.condition], e)]
+    rows: list[list[Cell]] = []
+    for part, metric in dict.fromkeys([("all", "accuracy"), *keys]):
+        scores = [analysis.score(e.condition, e.model, metric, part) or UNDEFINED for e in champions]
+        rows.append([measure_name(part, metric), *scores])
+        if metric == "agreement_gap":
+            gaps = [analysis.find(metric, condition=e.condition, model=e.model) for e in champions]
+            tests = [PValue(gap.mann_whitney_p if gap else np.nan) for gap in gaps]
+            rows.append(["Agreement gap, Mann-Whitney p", *tests])
+    confidence = " Confidence is uncalibrated." if ("boundary", "error_confidence") in keys else ""
+    task = task_name(analysis.study, first, held.samples[first].classes)
+    return Table(
+        f"slices-{first}",
+        f"By agreement: each condition's best model on {task}",
+        ["Measure", *(_name(analysis, champion) for champion in champions)],
+        rows,
+        _DEFINITIONS + confidence,
+    )
+
+
+def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
+    held, simulated = analysis.held, analysis.results.corpus.simulated
+    names = [_name(analysis, champion) for champion in champions]
+    measures = [slice_measures(held, held.samples[e.condition], e) for e in champions]
+    parts = list(dict.fromkeys(part for found in measures for part, metric in found if metric == "accuracy"))
+
+    def plot(name: str, caption: str, axis: str, keys: dict[str, tuple[str, str]]) -> Plot:
+        series = {
+            label: [analysis.score(e.condition, e.model, metric, part) for e in champions]
+            for label, (part, metric) in keys.items()
+        }
+        return Plot(name, caption, interval_chart(names, series, axis, simulated))
+
+    by_agreement = {part: (part, "accuracy") for part in parts if ":" not in part}
+    by_class = {part.partition(":")[2]: (part, "accuracy") for part in parts if ":" in part}
+    sides = {"the label": ("disagreed", "accuracy"), "a dissenting vote": ("disagreed", "minority_alignment")}
+    plots = [
+        plot("accuracy-by-agreement", "Accuracy by how the annotators voted.", "Accuracy", by_agreement),
+        plot("accuracy-by-class", "Accuracy on disagreed items, by their label.", "Accuracy", by_class),
+        plot("alignment", "What the model sides with on disagreed items.", "Share of disagreed items", sides),
+    ]
+    if "agreed" in parts and len(champions) > 1:
+        gap = {"gap": ("all", "agreement_gap")}
+        plots.append(plot("agreement-gap", "The agreement gap.", "Accuracy lost on disagreed items", gap))
+    errors = {
+        name: measure.observations
+        for name, found in zip(names, measures, strict=True)
+        if (measure := found.get(("boundary", "error_confidence")))
+        and measure.observations is not None
+        and measure.n
+    }
+    if errors:
+        figure = box_chart(list(errors), list(errors.values()), "Uncalibrated confidence", simulated)
+        caption = "How sure the model is when it is wrong on a boundary item. The diamond is the mean."
+        plots.append(Plot("error-confidence", caption, figure))
+    return plots
+
+
+def _class_table(analysis: Analysis, condition: str) -> Table:
+    sample = analysis.held.samples[condition]
+    totals = np.bincount(sample.labels, minlength=len(sample.classes))
+    disagreed = np.bincount(sample.labels[sample.votes.disagreed], minlength=len(sample.classes))
+    rows: list[list[Cell]] = [
+        [name, int(total), int(count), Share(count / total if total else np.nan)]
+        for name, total, count in zip(sample.classes, totals, disagreed, strict=True)
+    ]
+    note = ""
+    observed = np.array([disagreed, totals - disagreed])[:, totals > 0]
+    if observed.shape[1] > 1 and observed.sum(axis=1).all():
+        test = chi2_contingency(observed, correction=False)
+        note = (
+            f"Test of equal shares: chi-square {test.statistic:.3f}, degrees of freedom {test.dof}, "
+            f"p {show(PValue(test.pvalue))}."
+        )
+    caption = f"{condition_name(analysis.study, condition)}: disagreement on the test items, by label"
+    return Table("disagreement-by-class", caption, ["Label", "Items", "Disagreed", "Share"], rows, note)
+
+
+def _model_tables(analysis: Analysis) -> list[Block]:
+    held = analysis.held
+    cells = [cell for cell in held.cells if held.samples[cell[0]].votes.disagreed.any()]
+
+    def table(name: str, caption: str, keys: list[tuple[str, str]], note: str) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                condition_name(analysis.study, condition),
+                model,
+                *(analysis.score(condition, model, metric, part) or UNDEFINED for part, metric in keys),
+            ]
+            for condition, model in cells
+        ]
+        header = ["Condition", "Model", *(measure_name(*key) for key in keys)]
+        return Table(name, caption, header, rows, note, text_columns=2)
+
+    sliced = [(s.slice, s.metric) for s in analysis.scores if s.slice != "all" or s.metric == "agreement_gap"]
+    keys = [key for key in dict.fromkeys(sliced) if ":" not in key[0]]
+    return [
+        table("all-slices", "By agreement: every model", keys, _DEFINITIONS),
+        table(
+            "vote-shares",
+            "Uncalibrated probabilities against the shares of the votes",
+            [("all", metric) for metric in _VOTE_METRICS],
+            "Lower is better for the three distances. The correlation is high if the model is unsure of the "
+            "same items as the annotators.",
+        ),
+    ]

@@ -1,0 +1,135 @@
+"""The 2x2 design: the costs of ambiguity and complexity, their interaction, and the downsampling check."""
+
+from dissensus.analysis.rows import CHAMPION, Contrast
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import interval_chart, line_chart
+from dissensus.report.content import Block, Plot, Section
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import difference_cell, model_name, size_of, task_name, with_interval
+from dissensus.stats.bootstrap import Estimate
+from dissensus.studies.schema import Factorial
+
+
+def factorial_section(analysis: Analysis) -> Section | None:
+    design = analysis.study.report.factorial
+    if design is None:
+        return None
+    simple, complex_ = (_task(analysis, name) for name in (design.simple_pure, design.complex_pure))
+    effects = {
+        f"Ambiguity, {simple}": ("cost_of_ambiguity", design.simple_pure, design.simple_majority),
+        f"Ambiguity, {complex_}": ("cost_of_ambiguity", design.complex_pure, design.complex_majority),
+        "Complexity, pure": ("cost_of_complexity", design.simple_pure, design.complex_pure),
+        "Complexity, majority": ("cost_of_complexity", design.simple_majority, design.complex_majority),
+        "Interaction": ("interaction", design.complex_pure, design.complex_majority),
+    }
+    models = analysis.results.models
+    models = [*models, CHAMPION] if len(models) > 1 else models
+    costs = {
+        model_name(model): [difference_cell(_find(analysis, model, *effect)) for effect in effects.values()]
+        for model in models
+    }
+    blocks: list[Block] = [
+        "The cost of ambiguity is the weighted F1 lost from a pure condition to a majority one. The cost of "
+        f"complexity is what is lost from the {simple} to the {complex_}. Their interaction is how much more "
+        f"ambiguity costs on the {complex_}.",
+        _plots(analysis, design, list(effects), costs),
+        Table(
+            "factorial",
+            "The costs of ambiguity and complexity, in weighted F1",
+            ["Model", *effects],
+            [[name, *row] for name, row in costs.items()],
+            "A positive cost is a loss. The best models are each condition's best by validation, and may be "
+            "of different families. The intervals come from one joint resample of the test items.",
+        ),
+    ]
+    if design.downsampled:
+        blocks += [
+            "A majority condition also has more items than a pure one. The downsampled condition has "
+            "contested items but the pure one's size, so a cost that remains there is not a matter of size.",
+            _downsampling_table(analysis, design, design.downsampled, models),
+        ]
+    findings = _findings(analysis, design, simple, complex_)
+    return Section("factorial", "Ambiguity and complexity", blocks, findings)
+
+
+def _task(analysis: Analysis, condition: str) -> str:
+    classes = analysis.held.task(condition).class_names(analysis.results.corpus.classes)
+    return task_name(analysis.study, condition, classes).removeprefix("the ")
+
+
+def _find(analysis: Analysis, model: str, contrast: str, condition: str, versus: str) -> Contrast | None:
+    return analysis.find(contrast, model=model, condition=condition, versus_condition=versus)
+
+
+def _f1(analysis: Analysis, condition: str, model: str) -> Estimate | None:
+    champion = analysis.held.champions.get(condition)
+    return analysis.score(condition, champion.model if champion and model == CHAMPION else model)
+
+
+def _plots(analysis: Analysis, design: Factorial, effects: list[str], costs: dict[str, list]) -> list[Plot]:
+    simulated, plots = analysis.results.corpus.simulated, []
+    pairs = ((design.simple_pure, design.simple_majority), (design.complex_pure, design.complex_majority))
+    lines = {_task(analysis, pair[0]): [_f1(analysis, name, CHAMPION) for name in pair] for pair in pairs}
+    if any(map(any, lines.values())):
+        steps = ["pure: agreed items only", "majority: contested items too"]
+        caption = "The best model of each condition. Lines that aren't parallel suggest an interaction."
+        plots.append(Plot("interaction", caption, line_chart(steps, lines, "Weighted F1", simulated)))
+    if known := {name: row for name, row in costs.items() if any(row)}:
+        figure = interval_chart(effects, known, "Weighted F1 lost", simulated, differences=True)
+        plots.append(
+            Plot("factorial", "Each cost. An interval that crosses 0 shows no clear effect.", figure)
+        )
+    return plots
+
+
+def _downsampling_table(analysis: Analysis, design: Factorial, downsampled: str, models: list[str]) -> Table:
+    pure, full = design.complex_pure, design.complex_majority
+    rows: list[list[Cell]] = [
+        [
+            model_name(model),
+            *(_f1(analysis, name, model) for name in (pure, full, downsampled)),
+            difference_cell(_find(analysis, model, "cost_of_ambiguity", pure, downsampled)),
+            difference_cell(_find(analysis, model, "downsampling", full, downsampled)),
+        ]
+        for model in models
+    ]
+    return Table(
+        "downsampling",
+        "The downsampling check, in weighted F1",
+        [
+            "Model",
+            "Pure",
+            "Majority",
+            "Downsampled",
+            "Cost of ambiguity at equal size",
+            "Lost by downsampling",
+        ],
+        rows,
+        "The first three figures are on each condition's own test items. For the last two, the downsampled "
+        "model is tested on all of the majority condition's.",
+    )
+
+
+def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str) -> list[str]:
+    sentences = []
+    who = "For the best models" if len(analysis.results.models) > 1 else "In this study"
+    if interaction := analysis.find("interaction", model=CHAMPION):
+        if interaction.significant:
+            more = "more" if interaction.estimate.value > 0 else "less"
+            sentences.append(
+                f"{who}, contested items cost {size_of(interaction.estimate)} {more} weighted F1 on the "
+                f"{complex_} than on the {simple}."
+            )
+        else:
+            sentences.append(
+                f"{who}, contested items don't clearly cost more on the {complex_} than on the {simple}: the "
+                f"difference is {with_interval(interaction.estimate)}."
+            )
+    equal = _find(analysis, CHAMPION, "cost_of_ambiguity", design.complex_pure, design.downsampled or "")
+    if equal:
+        verdict = "cost" if equal.estimate.low > 0 else "have no clear cost, at"
+        sentences.append(
+            f"With training sets of equal size on the {complex_}, contested items {verdict} "
+            f"{with_interval(equal.estimate)}."
+        )
+    return [" ".join(sentences)] if sentences else []

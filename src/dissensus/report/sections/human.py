@@ -1,0 +1,76 @@
+"""The best models beside a single annotator."""
+
+from dissensus.analysis.human import HumanReference
+from dissensus.analysis.study import Analysis
+from dissensus.report.content import Block, Section
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import condition_name, counted, difference_cell, task_name, with_interval
+
+_METRICS = ("accuracy", "f1_weighted")
+
+
+def human_section(analysis: Analysis) -> Section | None:
+    if not analysis.human:
+        return None
+    blocks: list[Block] = [
+        "How good is one annotator? On all test items, each vote in turn is set aside and scored against the "
+        "majority of the other votes. The model is scored against the same majorities. This is a reference "
+        "and no ceiling: a model that has learnt from many annotators can beat a single one.",
+        *(_table(analysis, reference) for reference in analysis.human),
+    ]
+    main = max(analysis.human, key=lambda found: len(analysis.held.samples[found.conditions[0]].classes))
+    return Section("human", "Beside one annotator", blocks, _findings(analysis, main))
+
+
+def _task(analysis: Analysis, reference: HumanReference) -> str:
+    first = reference.conditions[0]
+    return task_name(analysis.study, first, analysis.held.samples[first].classes)
+
+
+def _table(analysis: Analysis, reference: HumanReference) -> Table:
+    rows: list[list[Cell]] = [["one annotator", "", *(reference.annotator[m] for m in _METRICS), "", ""]]
+    for condition in reference.conditions:
+        champion = analysis.held.champions.get(condition)
+        model = champion.model if champion else ""
+        leads = [
+            analysis.find("human_reference", condition=condition, model=model, metric=m) for m in _METRICS
+        ]
+        scores = [reference.models.get((condition, model, metric)) for metric in _METRICS]
+        rows.append(
+            [model or None, condition_name(analysis.study, condition), *scores, *map(difference_cell, leads)]
+        )
+    note = f"Scored: {counted(reference.scored, 'vote')}. Skipped because the others tie: {reference.tied:,}."
+    if reference.alone:
+        note += f" Skipped as their item's only vote: {reference.alone:,}."
+    return Table(
+        f"human-reference-{reference.conditions[0]}",
+        f"Against the majority of the other votes, on {_task(analysis, reference)}",
+        ["Who", "Trained on", "Accuracy", "Weighted F1", "Lead in accuracy", "Lead in F1"],
+        rows,
+        note,
+        text_columns=2,
+        strong_rows=(0,),
+    )
+
+
+def _findings(analysis: Analysis, reference: HumanReference) -> list[str]:
+    held = analysis.held
+    fair = [
+        name for name in reference.conditions if name in held.champions and not analysis.study.leaking(name)
+    ]
+    if not fair:
+        return []
+    # Validation scores compare only on the same items, so look among the conditions with the fullest set.
+    fullest = max((held.samples[name] for name in fair), key=lambda sample: len(sample.rows))
+    best = max((held.champions[n] for n in fair if held.samples[n] is fullest), key=lambda e: e.validation_f1)
+    (lead,) = analysis.select(
+        "human_reference", condition=best.condition, model=best.model, metric="accuracy"
+    )
+    verdict = "more often" if lead.estimate.value > 0 else "less often"
+    human, model = reference.annotator["accuracy"], reference.models[best.condition, best.model, "accuracy"]
+    return [
+        f"On {_task(analysis, reference)}, one annotator matches the majority of the others, where they have "
+        f"one, {human.value:.0%} of the time. The model {best.model} ({best.condition}) matches it "
+        f"{verdict if lead.significant else 'about as often'}, at {model.value:.0%}: a difference of "
+        f"{with_interval(lead.estimate)}."
+    ]

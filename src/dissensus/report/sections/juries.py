@@ -1,0 +1,85 @@
+"""The verdicts of chosen juries, beside those of all annotator heads."""
+
+from dissensus.analysis.juries import JuryFigure
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import interval_chart
+from dissensus.report.content import Block, Plot, Section
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import condition_name, counted, difference_cell, with_interval
+
+_SHARE = "share_"
+_MEASURES = {"accuracy": "Agrees with the majority", "juror_agreement": "Agrees with the jurors' own votes"}
+
+
+def jury_section(analysis: Analysis) -> Section | None:
+    by_cell: dict[tuple[str, str], list[JuryFigure]] = {}
+    for figure in analysis.juries:
+        by_cell.setdefault((figure.contrast.condition, figure.contrast.model), []).append(figure)
+    if not by_cell:
+        return None
+    blocks: list[Block] = [
+        "A model with a head for each annotator usually averages them all. A jury lets only chosen heads "
+        "answer, with chosen weights. Its verdicts are the model's guess at those annotators, and say little "
+        "about other people who are like them."
+    ]
+    for cell, figures in by_cell.items():
+        blocks += [_table(analysis, cell, figures), [_plot(analysis, cell, figures)]]
+    lead = max(by_cell, key=lambda cell: analysis.held.cells[cell].validation_f1)
+    return Section("juries", "Juries", blocks, [_finding(analysis, by_cell[lead])])
+
+
+def _table(analysis: Analysis, cell: tuple[str, str], figures: list[JuryFigure]) -> Table:
+    jurors = analysis.held.cells[cell].jurors
+    rows: list[list[Cell]] = []
+    for figure in figures:
+        contrast = figure.contrast
+        jury = f"{contrast.detail} ({counted(len(jurors.get(contrast.detail, {})), 'juror')})"
+        measure = _MEASURES.get(contrast.metric) or f"Share predicted {contrast.metric.removeprefix(_SHARE)}"
+        rows.append([jury, measure, contrast.n, figure.jury, figure.all_heads, difference_cell(contrast)])
+    return Table(
+        f"juries-{cell[0]}.{cell[1]}",
+        f"{condition_name(analysis.study, cell[0])}, {cell[1]}: each jury beside the average of all heads",
+        ["Jury", "Measure", "Items", "This jury", "All heads", "Difference"],
+        rows,
+        "A juror's votes count with their weight in the jury. The intervals are not corrected.",
+        text_columns=2,
+    )
+
+
+def _plot(analysis: Analysis, cell: tuple[str, str], figures: list[JuryFigure]) -> Plot:
+    shares = [figure for figure in figures if figure.contrast.metric.startswith(_SHARE)]
+    classes = analysis.held.samples[cell[0]].classes
+    series = {"all heads": [figure.all_heads for figure in shares[: len(classes)]]}
+    for figure in shares:
+        series.setdefault(figure.contrast.detail, []).append(figure.jury)
+    chart = interval_chart(classes, series, "Share of test items", analysis.results.corpus.simulated)
+    caption = (
+        f"{condition_name(analysis.study, cell[0])}, {cell[1]}: how often each jury predicts each class."
+    )
+    return Plot(f"juries-{cell[0]}.{cell[1]}", caption, chart)
+
+
+def _finding(analysis: Analysis, figures: list[JuryFigure]) -> str:
+    shares = [figure for figure in figures if figure.contrast.metric.startswith(_SHARE)]
+    largest = max(shares, key=lambda figure: round(abs(figure.contrast.estimate.value), 9))
+    shift = largest.contrast
+    who = f"{shift.model} ({condition_name(analysis.study, shift.condition)})"
+    if not shift.significant:
+        return f"No jury clearly changes how often {who} predicts each class."
+    text = (
+        f"The largest shift that a jury brings to {who}: the jury {shift.detail} predicts "
+        f"{shift.metric.removeprefix(_SHARE)} for {largest.jury.value:.1%} of the test items, where all "
+        f"annotators' heads together do for {largest.all_heads.value:.1%}."
+    )
+    own = next(
+        f.contrast
+        for f in figures
+        if (f.contrast.detail, f.contrast.metric) == (shift.detail, "juror_agreement")
+    )
+    if own.n:
+        better = "better" if own.estimate.value > 0 else "worse"
+        text += (
+            f" It matches its jurors' own votes {better if own.significant else 'about as well'}: the "
+            f"difference is {with_interval(own.estimate)}."
+        )
+    return text

@@ -1,0 +1,161 @@
+"""What features beside the text add, and which of them leak the label."""
+
+from dissensus.analysis.metadata import TIERS, Gain
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import interval_chart
+from dissensus.report.content import Block, Folded, Plot, Section
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import (
+    PAIRED_NOTE,
+    condition_name,
+    counted,
+    difference_cell,
+    paired_cells,
+    size_of,
+    with_interval,
+)
+
+_KNOWN = {"text": "from the text", "posting": "at posting", "later": "later", "annotation": "from annotation"}
+_FEATURES = {
+    "text": "statistics of the text",
+    "posting": "metadata known at posting",
+    "later": "metadata that is known only later",
+    "annotation": "products of the annotation",
+}
+
+
+def metadata_section(analysis: Analysis) -> Section | None:
+    blocks: list[Block] = []
+    gains = sorted(analysis.gains, key=lambda gain: TIERS.index(gain.tier))
+    if gains:
+        blocks += [
+            "Each model with further features is compared with the same model on the text alone, on the same "
+            "test items. What is known only later can't help with a new post. What comes from the annotation "
+            "leaks the label, and no model in use could have it.",
+            _gain_table(analysis, gains),
+        ]
+    if plots := [plot for plot in (_gain_plot(analysis, gains), _permutation_plot(analysis)) if plot]:
+        blocks.append(plots)
+    if analysis.select("permutation"):
+        blocks.append(Folded("Each column's worth to each model", [_permutation_table(analysis)]))
+    if analysis.results.corpus.leak_screen:
+        blocks.append(_screen_table(analysis))
+    return Section("metadata", "What metadata adds", blocks, _findings(analysis, gains)) if blocks else None
+
+
+def _gain_table(analysis: Analysis, gains: list[Gain]) -> Table:
+    rows: list[list[Cell]] = []
+    for gain in gains:
+        contrast = gain.contrast
+        scores = [
+            analysis.score(name, contrast.model) for name in (contrast.versus_condition, contrast.condition)
+        ]
+        names = [condition_name(analysis.study, contrast.condition), _KNOWN[gain.tier], contrast.model]
+        rows.append([*names, *scores, *paired_cells(contrast), gain.fixed, gain.broken])
+    return Table(
+        "metadata-gain",
+        "The gain over the text alone, in weighted F1",
+        ["Condition", "Known", "Model", "Text alone", "With features", "Gain", "p", "Fixed", "Broken"],
+        rows,
+        "Known is when the last of the condition's features becomes known. Fixed items are wrong on the text "
+        f"alone and right with the features; broken items are the reverse. {PAIRED_NOTE}",
+        text_columns=3,
+    )
+
+
+def _gain_plot(analysis: Analysis, gains: list[Gain]) -> Plot | None:
+    if not gains:
+        return None
+    found = {(gain.contrast.condition, gain.contrast.model): gain.contrast.estimate for gain in gains}
+    conditions, models = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
+    series = {model: [found.get((condition, model)) for condition in conditions] for model in models}
+    rows = [condition_name(analysis.study, condition) for condition in conditions]
+    figure = interval_chart(
+        rows, series, "Gain in weighted F1", analysis.results.corpus.simulated, differences=True
+    )
+    return Plot("metadata-gain", "The gain over the text alone.", figure)
+
+
+def _permutation_plot(analysis: Analysis) -> Plot | None:
+    by_condition = {
+        condition: analysis.select("permutation", condition=condition, model=champion.model)
+        for condition, champion in analysis.held.champions.items()
+        if not analysis.study.leaking(condition)
+    }
+    if not any(by_condition.values()):
+        return None
+    contrasts = sorted(max(by_condition.values(), key=len), key=lambda c: -c.estimate.value)
+    rows, series = [c.detail for c in contrasts], {"loss": [c.estimate for c in contrasts]}
+    figure = interval_chart(
+        rows, series, "Weighted F1 lost", analysis.results.corpus.simulated, differences=True
+    )
+    caption = f"What {contrasts[0].model} ({contrasts[0].condition}) loses when one column is shuffled."
+    return Plot("permutation", caption, figure)
+
+
+def _known(analysis: Analysis, column: str) -> str:
+    declared = analysis.study.metadata.get(column)
+    return _KNOWN[declared.known if declared else "text"]
+
+
+def _permutation_table(analysis: Analysis) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            condition_name(analysis.study, c.condition),
+            c.model,
+            c.detail,
+            _known(analysis, c.detail),
+            difference_cell(c),
+        ]
+        for c in analysis.select("permutation")
+    ]
+    return Table(
+        "permutation",
+        "Weighted F1 lost when one column is shuffled among the test items",
+        ["Condition", "Model", "Column", "Known", "Loss"],
+        rows,
+        "This is how much the model relies on a column, which can be more than the column adds: a model "
+        "trained without it may find the same in the text or in another column.",
+        text_columns=4,
+    )
+
+
+def _screen_table(analysis: Analysis) -> Table:
+    rows: list[list[Cell]] = []
+    for column, auc in sorted(analysis.results.corpus.leak_screen.items(), key=lambda pair: -pair[1]):
+        declared = analysis.study.metadata.get(column)
+        allowed = "yes" if declared and declared.allow_leak else "no"
+        rows.append([column, _known(analysis, column), allowed, float(auc)])
+    return Table(
+        "leak-screen",
+        "The leak screen: how well each column predicts the label on its own",
+        ["Column", "Known", "Allowed to leak", "AUC"],
+        rows,
+        "Cross-validated on the training items. An AUC of 0.5 is chance, and 1 gives the label away.",
+        text_columns=3,
+    )
+
+
+def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
+    """For each tier, the gain of the model that does best on validation."""
+    findings, cells = [], analysis.held.cells
+    for tier in dict.fromkeys(gain.tier for gain in gains):
+        in_tier = [gain for gain in gains if gain.tier == tier]
+        gain = max(in_tier, key=lambda g: cells[g.contrast.condition, g.contrast.model].validation_f1)
+        contrast = gain.contrast
+        if contrast.significant:
+            verb = "raises" if contrast.estimate.value > 0 else "lowers"
+            effect = f"{verb} the weighted F1 of {contrast.model} by {size_of(contrast.estimate)}"
+        else:
+            effect = (
+                f"makes no clear difference to {contrast.model}: weighted F1 changes by "
+                f"{with_interval(contrast.estimate)}"
+            )
+        name = condition_name(analysis.study, contrast.condition)
+        text = f"In the condition {name}, adding {_FEATURES[tier]} {effect}."
+        if tier == "annotation":
+            text += " These leak the label: no model in use could have them."
+        else:
+            text += f" It fixes {counted(gain.fixed, 'test item')} and breaks {gain.broken:,}."
+        findings.append(text)
+    return findings

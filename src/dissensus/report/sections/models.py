@@ -1,0 +1,132 @@
+"""Every model of every condition, and the champions in detail."""
+
+from collections.abc import Sequence
+
+from dissensus.analysis.rows import Contrast
+from dissensus.analysis.study import Analysis
+from dissensus.report.content import Block, Folded, Plot, Section
+from dissensus.report.diagnostics import reliability_diagram
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, paired_cells
+from dissensus.results import Evaluation
+from dissensus.stats.metrics import class_metric_name, confusion_matrix
+
+_FURTHER = ("accuracy", "precision_weighted", "recall_weighted", "f1_macro", "auc", "auc_ovo")
+_CALIBRATION = ("ece", "brier", "log_loss")
+
+
+def models_section(analysis: Analysis) -> Section:
+    blocks: list[Block] = []
+    for condition in analysis.held.conditions:
+        name = condition_name(analysis.study, condition)
+        models = [m for m in analysis.results.models if (condition, m) not in analysis.results.inapplicable]
+        details: list[Block] = [
+            _metric_table(analysis, condition, models),
+            _calibration_table(analysis, condition, models),
+        ]
+        if champion := analysis.held.champions.get(condition):
+            details += _champion_details(analysis, champion)
+        blocks += [_ranking_table(analysis, condition, models), Folded(f"More on {name}", details)]
+    return Section("models", "All models", blocks)
+
+
+def _standing(evaluation: Evaluation, contrast: Contrast | None) -> str:
+    if contrast is None:
+        return "best by validation" if evaluation.champion else ""
+    if not contrast.significant:
+        return "can't be told from the best"
+    return "worse" if contrast.estimate.value < 0 else "better on test"
+
+
+def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Table:
+    rows: list[list[Cell]] = []
+    for model in models:
+        evaluation = analysis.held.cells.get((condition, model))
+        if evaluation is None:
+            rows.append([model, "", *[None] * 6])
+            continue
+        contrast = analysis.find("model", condition=condition, model=model)
+        rows.append(
+            [
+                model,
+                _standing(evaluation, contrast),
+                evaluation.trials,
+                evaluation.validation_f1,
+                analysis.score(condition, model),
+                analysis.score(condition, model, "auc"),
+                *(paired_cells(contrast) if contrast else ["", ""]),
+            ]
+        )
+    champion = analysis.held.champions.get(condition)
+    size = len(analysis.held.samples[condition].rows)
+    return Table(
+        f"models-{condition}",
+        f"{condition_name(analysis.study, condition)}: {size:,} test items",
+        ["Model", "Standing", "Trials", "Validation F1", "Weighted F1", "AUC", "F1 minus the best's", "p"],
+        rows,
+        PAIRED_NOTE if len(models) > 1 else "",
+        text_columns=2,
+        strong_rows=tuple(i for i, model in enumerate(models) if champion and model == champion.model),
+    )
+
+
+def _scores(analysis: Analysis, condition: str, model: str, metrics: Sequence[str]) -> list[Cell]:
+    return [analysis.score(condition, model, metric) for metric in metrics]
+
+
+def _metric_table(analysis: Analysis, condition: str, models: list[str]) -> Table:
+    return Table(
+        f"metrics-{condition}",
+        f"{condition_name(analysis.study, condition)}: further metrics",
+        ["Model", *(METRIC_NAMES[metric] for metric in _FURTHER)],
+        [[model, *_scores(analysis, condition, model, _FURTHER)] for model in models],
+    )
+
+
+def _calibration_table(analysis: Analysis, condition: str, models: list[str]) -> Table:
+    metrics = [metric + suffix for metric in _CALIBRATION for suffix in ("_raw", "")]
+    header = [f"{METRIC_NAMES[metric]} {when}" for metric in _CALIBRATION for when in ("before", "after")]
+    rows: list[list[Cell]] = []
+    for model in models:
+        evaluation = analysis.held.cells.get((condition, model))
+        temperature = float(evaluation.temperature) if evaluation else None
+        rows.append([model, temperature, *_scores(analysis, condition, model, metrics)])
+    return Table(
+        f"calibration-{condition}",
+        f"{condition_name(analysis.study, condition)}: calibration before and after temperature scaling",
+        ["Model", "Temperature", *header],
+        rows,
+        "Lower is better. ECE is the mean gap between confidence and accuracy. Noise only adds to it, so "
+        "its interval lies too high for a well calibrated model.",
+    )
+
+
+def _champion_details(analysis: Analysis, champion: Evaluation) -> list[Block]:
+    held, condition, model = analysis.held, champion.condition, champion.model
+    sample, name = held.samples[condition], f"{condition_name(analysis.study, condition)}, {model}"
+    calibrated = held.on(sample, champion)
+    matrix = confusion_matrix(sample.labels, calibrated)
+    by_class: list[list[Cell]] = []
+    for label, row in zip(sample.classes, matrix, strict=True):
+        metrics = [class_metric_name(metric, label) for metric in ("precision", "recall", "f1")]
+        by_class.append([label, int(row.sum()), *_scores(analysis, condition, model, metrics)])
+    raw, simulated = held.on(sample, champion, "raw"), analysis.results.corpus.simulated
+    diagram = reliability_diagram(sample.labels, raw, calibrated, simulated=simulated)
+    caption = (
+        f"{name}: on the diagonal, the model is right as often as it claims. Larger marks hold more items."
+    )
+    return [
+        Table(
+            f"classes-{condition}",
+            f"{name}: by class",
+            ["Class", "Items", "Precision", "Recall", "F1"],
+            by_class,
+        ),
+        Table(
+            f"confusion-{condition}",
+            f"{name}: confusion matrix",
+            ["Label", *(f"Predicted {label}" for label in sample.classes)],
+            [[label, *row] for label, row in zip(sample.classes, matrix.tolist(), strict=True)],
+        ),
+        [Plot(f"reliability-{condition}", caption, diagram)],
+    ]

@@ -1,0 +1,49 @@
+"""Published figures beside this study's."""
+
+from math import nan
+
+from dissensus.analysis.study import Analysis
+from dissensus.report.content import Block, Section
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import condition_name, measure_name
+from dissensus.stats.bootstrap import Estimate
+
+
+def paper_section(analysis: Analysis) -> Section | None:
+    paper = analysis.study.report.paper
+    figures = [f for f in paper.figures if f.condition in analysis.results.conditions] if paper else []
+    if paper is None or not figures:
+        return None
+    # A column of nothing but "missing" would only hide the comparison that can be made.
+    same_model = any(figure.model in analysis.results.models for figure in figures)
+    rows: list[list[Cell]] = []
+    for figure in figures:
+        champion = analysis.held.champions.get(figure.condition)
+        best = champion.model if champion else ""
+        same, ours = (
+            analysis.score(figure.condition, m, figure.metric, figure.slice) for m in (figure.model, best)
+        )
+        rows.append(
+            [
+                condition_name(analysis.study, figure.condition),
+                measure_name(figure.slice, figure.metric),
+                f"{figure.model} (approximate)" if figure.approximate else figure.model,
+                Estimate(figure.value, *(figure.ci or (nan, nan))),
+                *([same if figure.model in analysis.results.models else "not run"] if same_model else []),
+                ours,
+                best or None,
+            ]
+        )
+    header = ["Condition", "Measure", "Paper's model", "Paper", *(["Same model here"] if same_model else [])]
+    blocks: list[Block] = [
+        f"The published figures are from: {paper.title.rstrip('.')}. {paper.note}".strip(),
+        Table(
+            "paper",
+            "Published figures beside this study's",
+            [*header, "Best model here", "Its name"],
+            rows,
+            "Without the paper's predictions, no difference between the two can be tested.",
+            text_columns=3,
+        ),
+    ]
+    return Section("paper", "Beside the paper", blocks)

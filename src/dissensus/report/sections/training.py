@@ -1,0 +1,92 @@
+"""Conditions that share their test items, and so differ only in how the model was trained."""
+
+from dissensus.analysis.rows import Contrast
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import interval_chart
+from dissensus.report.content import Block, Folded, Plot, Section
+from dissensus.report.table import Cell, PValue, Table, number
+from dissensus.report.wording import PAIRED_NOTE, condition_name, counted, joined, measure_name, paired_cells
+
+MOST_NAMED = 3
+
+
+def training_section(analysis: Analysis) -> Section | None:
+    overall, by_slice = analysis.select("condition"), analysis.select("condition_slice")
+    if not overall:
+        return None
+    rows = [" minus ".join(_names(analysis, c)[:2]) + f", {c.model}" for c in overall]
+    simulated = analysis.results.corpus.simulated
+    series = {"difference": [contrast.estimate for contrast in overall]}
+    figure = interval_chart(rows, series, "Difference in weighted F1", simulated, differences=True)
+    blocks: list[Block] = [
+        "These conditions have the same test items and labels, so each is compared item by item with the "
+        "first of them. The section on the data says how each is trained.",
+        Table(
+            "conditions-compared",
+            "Ways of training, compared in weighted F1",
+            ["Condition", "Minus", "Model", "Weighted F1", "Difference", "p"],
+            [[*_names(analysis, c), analysis.score(c.condition, c.model), *paired_cells(c)] for c in overall],
+            PAIRED_NOTE,
+            text_columns=3,
+        ),
+        [Plot("conditions-compared", "The differences. The intervals are not corrected.", figure)],
+    ]
+    if by_slice:
+        blocks.append(Folded("The same on agreed and disagreed items", [_slice_table(analysis, by_slice)]))
+    return Section(
+        "training", "Does the way of training matter?", blocks, _findings(analysis, overall, by_slice)
+    )
+
+
+def _names(analysis: Analysis, contrast: Contrast) -> list[str]:
+    conditions = (contrast.condition, contrast.versus_condition)
+    return [*(condition_name(analysis.study, name) for name in conditions), contrast.model]
+
+
+def _slice_table(analysis: Analysis, contrasts: list[Contrast]) -> Table:
+    rows: list[list[Cell]] = [
+        [*_names(analysis, c), measure_name(c.slice, c.metric), *paired_cells(c), PValue(c.mann_whitney_p)]
+        for c in contrasts
+    ]
+    return Table(
+        "conditions-compared-by-slice",
+        "Ways of training, compared by agreement",
+        ["Condition", "Minus", "Model", "Measure", "Difference", "p", "Mann-Whitney p"],
+        rows,
+        f"{PAIRED_NOTE} The Mann-Whitney test is two-sided and uncorrected, and ignores that both models see "
+        "the same items. Rows in bold differ by the paired test.",
+        text_columns=4,
+        strong_rows=tuple(index for index, contrast in enumerate(contrasts) if contrast.significant),
+    )
+
+
+def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contrast]) -> list[str]:
+    def among(contrasts: list[Contrast], part: str, metric: str) -> list[Contrast]:
+        fair = [contrast for contrast in contrasts if not analysis.study.leaking(contrast.condition)]
+        return [contrast for contrast in fair if (contrast.slice, contrast.metric) == (part, metric)]
+
+    questions = {
+        "weighted F1": among(overall, "all", "f1_weighted"),
+        "accuracy on disagreed items": among(by_slice, "disagreed", "accuracy"),
+        "confidence in boundary errors": among(by_slice, "boundary", "error_confidence"),
+    }
+    baselines = joined(list(dict.fromkeys(contrast.versus_condition for contrast in overall)))
+    against = f"Against the condition {baselines}"
+    findings, unchanged = [], []
+    for measure, contrasts in questions.items():
+        clear = sorted((c for c in contrasts if c.significant), key=lambda c: -abs(c.estimate.value))
+        if clear:
+            named = [
+                f"{c.condition} ({c.model}, {number(c.estimate.value, True)})" for c in clear[:MOST_NAMED]
+            ]
+            findings.append(
+                f"{against}, another way of training clearly changes {measure} in "
+                f"{len(clear)} of {counted(len(contrasts), 'comparison')}"
+                f"{', most' if len(clear) > MOST_NAMED else ':'} for {joined(named)}."
+            )
+        elif contrasts:
+            unchanged.append(measure)
+    if unchanged:
+        measures = " or ".join(unchanged)
+        findings.insert(0, f"{against}, no other way of training clearly changes {measures}.")
+    return findings

@@ -1,0 +1,75 @@
+"""Names and numbers as they read in a sentence."""
+
+from collections.abc import Sequence
+
+from dissensus.analysis.rows import CHAMPION, Contrast
+from dissensus.report.table import Cell, Difference, PValue, number
+from dissensus.stats.bootstrap import Estimate
+from dissensus.studies.schema import Study
+
+METRIC_NAMES = {
+    "accuracy": "Accuracy",
+    "precision_weighted": "Weighted precision",
+    "recall_weighted": "Weighted recall",
+    "f1_weighted": "Weighted F1",
+    "f1_macro": "Macro F1",
+    "auc": "AUC (one-vs-rest)",
+    "auc_ovo": "AUC (one-vs-one)",
+    "ece": "ECE",
+    "brier": "Brier",
+    "log_loss": "Log loss",
+    "agreement_gap": "Agreement gap",
+    "minority_alignment": "Minority alignment",
+    "error_confidence": "Confidence in boundary errors",
+    "vote_cross_entropy": "Cross-entropy",
+    "vote_jensen_shannon": "Jensen-Shannon",
+    "vote_manhattan": "Manhattan",
+    "vote_entropy_correlation": "Entropy correlation",
+}
+PAIRED_NOTE = "p is from a paired permutation test, Holm-corrected within this table."
+
+
+def condition_name(study: Study, condition: str) -> str:
+    return f"{condition} (leaking)" if study.leaking(condition) else condition
+
+
+def model_name(model: str) -> str:
+    return "best models" if model == CHAMPION else model
+
+
+def measure_name(part: str, metric: str) -> str:
+    name = METRIC_NAMES.get(metric, metric)
+    if part == "all" or metric in ("minority_alignment", "error_confidence"):
+        return name
+    kind, _, label = part.partition(":")
+    return f"{name}, {kind} and labelled {label}" if label else f"{name}, {kind} items"
+
+
+def task_name(study: Study, condition: str, classes: Sequence[str]) -> str:
+    return f"the {study.conditions[condition].task or f'{len(classes)}-class'} task"
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{number(estimate.value)} (95% CI {number(estimate.low)} to {number(estimate.high)})"
+
+
+def size_of(estimate: Estimate) -> str:
+    """For a sentence whose verb already gives the direction."""
+    value, low, high = estimate
+    return with_interval(Estimate(-value, -high, -low) if value < 0 else estimate)
+
+
+def joined(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def difference_cell(contrast: Contrast | None) -> Difference | None:
+    return Difference(*contrast.estimate) if contrast else None
+
+
+def paired_cells(contrast: Contrast) -> list[Cell]:
+    return [Difference(*contrast.estimate), PValue(contrast.p_holm)]

@@ -1,0 +1,89 @@
+"""Put a study's sections together, and write them in every format."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dissensus.analysis.study import Analysis
+from dissensus.report.content import Block, Folded, Plot, Section, leaves
+from dissensus.report.latex import latex_document, to_latex
+from dissensus.report.page import render_page
+from dissensus.report.plotting import embed, fix_layout, save
+from dissensus.report.sections import SECTIONS
+from dissensus.report.table import Table, to_frame, to_markdown, write_csv
+from dissensus.report.wording import counted
+from dissensus.results import StudyResults
+
+
+def write(results: StudyResults, folder: Path) -> Path:
+    analysis = Analysis(results)
+    simulated = results.corpus.simulated
+    sections = [section for build in SECTIONS if (section := build(analysis))]
+    if simulated:
+        sections = [replace(section, blocks=_marked_simulated(section.blocks)) for section in sections]
+    content = [leaf for section in sections for leaf in leaves(section.blocks)]
+    title = results.study.title or results.study.name
+
+    for part in ("tables", "figures"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    for name, frame in analysis.tables().items():
+        write_csv(frame, folder / f"{name}.csv")
+    _write_tables([leaf for leaf in content if isinstance(leaf, Table)], title, simulated, folder)
+    images = {}
+    for plot in (leaf for leaf in content if isinstance(leaf, Plot)):
+        fix_layout(plot.figure)
+        save(plot.figure, folder / "figures" / f"{plot.name}.pdf")
+        images[plot.name] = embed(plot.figure)
+
+    page = folder / "report.html"
+    page.write_text(_render(analysis, title, sections, images), encoding="utf-8")
+    return page
+
+
+def _marked_simulated(blocks: Sequence[Block]) -> list[Block]:
+    """Tables are copied out of the page, so each says it for itself."""
+    marked: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Table):
+            block = replace(block, caption=f"{block.caption} (simulated data)")
+        elif isinstance(block, Folded):
+            block = replace(block, blocks=_marked_simulated(block.blocks))
+        marked.append(block)
+    return marked
+
+
+def _write_tables(tables: list[Table], title: str, simulated: bool, folder: Path) -> None:
+    for table in tables:
+        frame = to_frame(table)
+        if simulated:
+            frame.insert(len(frame.columns), "Data", "simulated", allow_duplicates=True)
+        write_csv(frame, folder / "tables" / f"{table.name}.csv")
+        (folder / "tables" / f"{table.name}.md").write_text(to_markdown(table), encoding="utf-8")
+        (folder / "tables" / f"{table.name}.tex").write_text(to_latex(table), encoding="utf-8")
+    (folder / "tables.md").write_text("\n".join(map(to_markdown, tables)), encoding="utf-8")
+    (folder / "tables.tex").write_text(latex_document(title, tables), encoding="utf-8")
+
+
+def _render(analysis: Analysis, title: str, sections: list[Section], images: dict[str, str]) -> str:
+    results = analysis.results
+    wanted = [(condition, model) for condition in results.conditions for model in results.models]
+    possible = [cell for cell in wanted if cell not in results.inapplicable]
+    facts = [
+        results.corpus.name,
+        counted(len(results.corpus.items), "item"),
+        counted(len(results.conditions), "condition"),
+        counted(len(results.models), "model"),
+        f"{results.budget} budget",
+    ]
+    return render_page(
+        "study.html",
+        title=title,
+        subtitle=" · ".join(facts),
+        simulated=results.corpus.simulated,
+        results=results,
+        possible=len(possible),
+        missing=sum(cell not in analysis.held.cells for cell in possible),
+        grouped=analysis.held.groups is not None,
+        sections=sections,
+        images=images,
+    )
