@@ -51,6 +51,11 @@ def test_hatexplain_without_its_split_and_with_a_broken_post(save, refusal):
     assert "record 3" in refusal(broken) and "'post_tokens' is missing" in refusal(broken)
 
 
+def test_hatexplain_without_any_target(save):
+    posts = {"1_gab": post(["normal", "offensive"], [["None"], []])}
+    assert list(read_corpus(save(json.dumps(posts), "posts.json")).items["targets"]) == [""]
+
+
 def annotation(who, cancelled=False, **answers):
     result = [{"from_name": name, "value": {"choices": choices}} for name, choices in answers.items()]
     return {"completed_by": who, "was_cancelled": cancelled, "result": result}

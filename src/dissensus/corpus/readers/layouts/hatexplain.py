@@ -50,7 +50,9 @@ def read_hatexplain(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
     spec = spec.model_copy(update={**columns, "classes": spec.classes or list(CLASSES)})
     table.dropped["rationale masks that do not fit their post"] += misfits
     corpus = assemble("HateXplain", table, long_ballots(table, spec), spec)
-    items = corpus.items.drop(columns="source_split", errors="ignore").fillna({"targets": ""})
+    items = corpus.items.drop(columns="source_split", errors="ignore")
+    if "targets" in items:
+        items["targets"] = items["targets"].astype("str").fillna("")
     # The masks count tokens, so the text keeps even the blank ones at its ends.
     items["text"] = items["item_id"].map(texts).fillna(items["text"])
     kept = {post_id: rationales[post_id] for post_id in items["item_id"] if post_id in rationales}
