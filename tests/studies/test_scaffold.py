@@ -32,6 +32,11 @@ def test_conditions_are_those_that_the_votes_support(tmp_path, patterns, conditi
     assert list(load(dissensus.init(voted(*patterns), tmp_path / "s.yaml", **WIDE)).conditions) == conditions
 
 
+def test_no_pure_condition_where_the_published_test_set_has_none(tmp_path):
+    frame = voted("aaa", "bbb", "aab", "bba").assign(split=["train"] * 24 + ["test"] * 24)
+    assert list(load(dissensus.init(frame, tmp_path / "s.yaml", **WIDE)).conditions) == ["majority", "soft"]
+
+
 def test_plurality_where_majorities_are_rare(tmp_path):
     frame = pd.DataFrame({"text": "soup", "votes": ["a,a,b,c", "b,b,a,c", "c,c,a,b"] * 10})
     study = load(dissensus.init(frame, tmp_path / "s.yaml", vote_list="votes"))

@@ -22,6 +22,7 @@ from dissensus.errors import InputError, listing
 from dissensus.studies.schema import Study
 
 FEWEST_PER_CLASS = 10  # two items each for validation and test
+FEWEST_PER_PUBLISHED_SPLIT = 2
 
 
 @dataclass(frozen=True)
@@ -87,13 +88,18 @@ def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str,
     def per_class(kept: np.ndarray) -> np.ndarray:
         return np.bincount(labels[kept], minlength=len(corpus.classes))
 
+    def splittable(kept: np.ndarray) -> bool:
+        parts = [(corpus.items["split"] == name).to_numpy() for name in _published_splits(corpus)]
+        in_each_part = all(per_class(kept & part).min() >= FEWEST_PER_PUBLISHED_SPLIT for part in parts)
+        return in_each_part and per_class(kept).min() >= FEWEST_PER_CLASS
+
     base, kept, meaning = "majority", votes.majority, "more than half of the votes are for one class"
     if by_share:
         kept, meaning = np.ones(len(labels), bool), "each labelled by the task's threshold"
-    elif per_class(kept).min() < FEWEST_PER_CLASS <= per_class(~votes.tied).min():
+    elif not splittable(kept) and splittable(~votes.tied):
         base, kept, meaning = "plurality", ~votes.tied, "one class has the most votes"
     plans = {base: ({"agreement": base}, f"{kept.sum():,} items: {meaning}")}
-    if per_class(votes.unanimous).min() >= FEWEST_PER_CLASS and votes.unanimous.sum() < kept.sum():
+    if splittable(votes.unanimous) and votes.unanimous.sum() < kept.sum():
         plans["pure"] = (
             {"agreement": "unanimous"},
             f"{votes.unanimous.sum():,} items: two votes or more, all alike",
@@ -141,8 +147,14 @@ def _seen_from(out: Path, file: Path) -> str:
     return Path(os.path.relpath(file, folder)).as_posix()
 
 
+def _published_splits(corpus: Corpus) -> set[str]:
+    """Empty unless they are enough for a study."""
+    present = set(corpus.items["split"].dropna()) if "split" in corpus.items else set()
+    return present if {"train", "test"} <= present else set()
+
+
 def _split_block(corpus: Corpus) -> str:
-    if "split" in corpus.items and {"train", "test"} <= set(corpus.items["split"]):
+    if _published_splits(corpus):
         return "split: {source: published}  # the corpus's own; 'stratified' draws a new one"
     return "split: {source: stratified, shares: [0.6, 0.2, 0.2]}  # train, validation, test"
 

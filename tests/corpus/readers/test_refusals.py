@@ -25,6 +25,7 @@ CASES = [
     (GOOD, {}, "The columns are: text, label."),
     (GOOD, {"label": "lable"}, "--label: unknown column 'lable'. Did you mean 'label'?"),
     ("Title\n\nbody;vote\nsoup, hot;a\ncake;b\n", LABEL, "Choose from: body, vote."),
+    (",body,vote\n0,soup,a\n1,cake,b\n", LABEL, "Choose from: body, vote."),
     (GOOD, {"label": "text"}, "'text' is named for two of"),
     ("text,label,label\nsoup,a,b\n", LABEL, "two columns are named 'label'"),
     ("text,label\nsoup,a\ncake,A\n", LABEL, "needs two classes"),

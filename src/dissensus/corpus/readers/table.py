@@ -54,7 +54,9 @@ class Table:
             if repeated := [name for name in names if (self.cells.columns == name).sum() > 1]:
                 raise InputError(f"{self.name}: two columns are named '{repeated[0]}'. Rename one.")
             return names
-        raise InputError(f"{self.name}: {flag(option)}: {unknown('column', wanted, self.cells)}")
+        raise InputError(
+            f"{self.name}: {flag(option)}: {unknown('column', wanted, map(excerpt, self.cells))}"
+        )
 
     def find_all(self, wanted: Sequence[str], option: str) -> list[str]:
         names = [name for pattern in wanted for name in self.find(pattern, option)]

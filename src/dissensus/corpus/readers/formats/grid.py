@@ -26,7 +26,9 @@ def find_header(head: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[i
         return found.index(max(found)), max(found)
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]
     usual = Counter(count for count in filled if count).most_common(1)
-    return next((index for index, count in enumerate(filled) if usual and count >= usual[0][0]), 0), 0
+    width = usual[0][0] if usual else 0
+    enough = width - 1 if width > 2 else width  # pandas and R leave the first column without a name
+    return next((index for index, count in enumerate(filled) if count >= enough), 0), 0
 
 
 def grid_chunks(
