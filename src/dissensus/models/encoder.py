@@ -1,0 +1,102 @@
+"""Any Hugging Face encoder, by name or folder, fine-tuned whole."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+
+from dissensus.errors import InputError
+from dissensus.models.base import Inputs
+from dissensus.models.neural import packed_encoder
+from dissensus.models.neural.model import NeuralModel, NeuralSettings
+from dissensus.models.neural.network import Body
+from dissensus.models.neural.padding import in_length_groups
+
+# Loading a pretrained model without its pretraining head is the point here, and no cause for a warning.
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+class EncoderSettings(NeuralSettings):
+    checkpoint: str
+
+
+class EncoderBody(Body):
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.width = encoder.config.hidden_size
+
+    def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
+        config = self.encoder.config
+        if packed_encoder.supports(config):
+            return packed_encoder.pooled(self.encoder, sequences)
+        return in_length_groups(sequences, config.pad_token_id or 0, self.encoder.device, self._pool)
+
+    def _pool(self, ids: Tensor, mask: Tensor) -> Tensor:
+        output = self.encoder(input_ids=ids, attention_mask=mask.long())
+        pooled = getattr(output, "pooler_output", None)
+        return output.last_hidden_state[:, 0] if pooled is None else pooled
+
+
+class EncoderModel(NeuralModel):
+    family = "encoder"
+    schema = EncoderSettings
+    tokenizer: Any
+    config: Any
+
+    def prepare(self) -> None:
+        super().prepare()
+        _check_loads(self.settings.checkpoint)
+
+    def new_body(self, train: Inputs) -> Body:
+        self.tokenizer, encoder = _pretrained(self.settings.checkpoint)
+        self.config = encoder.config
+        return EncoderBody(encoder)
+
+    def save_text_side(self, folder: Path) -> None:
+        self.tokenizer.save_pretrained(folder / "encoder")
+        self.config.save_pretrained(folder / "encoder")
+
+    def load_text_side(self, folder: Path) -> Body:
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder / "encoder")
+        self.config = transformers.AutoConfig.from_pretrained(folder / "encoder")
+        return EncoderBody(transformers.AutoModel.from_config(self.config, dtype=torch.float32))
+
+    def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
+        cleaning = self.setup.cleaning
+        # RoBERTa keeps two of its positions for padding.
+        positions = getattr(self.config, "max_position_embeddings", np.inf) - 2
+        limit = min(self.settings.max_length, self.tokenizer.model_max_length, positions)
+
+        def split() -> list[np.ndarray]:
+            # A text that spells out "[SEP]" or "<pad>" is only text.
+            batch = self.tokenizer(
+                inputs.texts(cleaning), truncation=True, max_length=limit, split_special_tokens=True
+            )
+            return [np.array(ids or [0]) for ids in batch["input_ids"]]
+
+        return inputs.derive((self.settings.checkpoint, limit, cleaning), split)
+
+
+def _pretrained(checkpoint: str) -> tuple[Any, Any]:
+    try:
+        return (
+            transformers.AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=False),
+            transformers.AutoModel.from_pretrained(checkpoint, dtype=torch.float32, trust_remote_code=False),
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"the encoder '{checkpoint}' could not be loaded: {str(error).splitlines()[0]} Check the name on "
+            "huggingface.co. Without a network, download it elsewhere and give its folder as 'checkpoint'."
+        ) from None
+
+
+@cache
+def _check_loads(checkpoint: str) -> None:
+    _pretrained(checkpoint)

@@ -1,0 +1,84 @@
+"""A multi-layer GRU over its own vocabulary and embedding."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from dissensus.corpus.text import words
+from dissensus.models.base import Inputs
+from dissensus.models.neural.model import NeuralModel, NeuralSettings
+from dissensus.models.neural.network import Body
+from dissensus.models.neural.padding import in_length_groups
+
+_PADDING, _UNKNOWN, _FIRST_WORD = 0, 1, 2
+
+
+class GruSettings(NeuralSettings):
+    embedding_size: PositiveInt = 128
+    hidden_size: PositiveInt = 128
+    layers: PositiveInt = 2
+    max_words: PositiveInt = 20_000
+    learning_rate: PositiveFloat = 2e-3
+    batch_size: PositiveInt = 64
+    epochs: PositiveInt = 8
+    dropout: float = Field(0.3, ge=0, lt=1)
+    mixed_precision: bool = False  # its products are too small to gain from it
+
+
+class GruBody(Body):
+    def __init__(self, vocabulary_size: int, settings: GruSettings) -> None:
+        super().__init__()
+        self.width = settings.hidden_size
+        self.embedding = nn.Embedding(_FIRST_WORD + vocabulary_size, settings.embedding_size)
+        # With torch's unit variance, a few epochs barely move a rare word from its random start.
+        nn.init.normal_(self.embedding.weight, std=0.1)
+        self.dropout = nn.Dropout(settings.dropout)
+        between_layers = settings.dropout if settings.layers > 1 else 0
+        self.gru = nn.GRU(
+            settings.embedding_size, self.width, settings.layers, batch_first=True, dropout=between_layers
+        )
+
+    def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
+        return in_length_groups(sequences, _PADDING, self.embedding.weight.device, self._pool)
+
+    def _pool(self, ids: Tensor, mask: Tensor) -> Tensor:
+        states = self.gru(self.dropout(self.embedding(ids)))[0]
+        return states.masked_fill(~mask[..., None], -torch.inf).max(dim=1).values
+
+
+class GruModel(NeuralModel):
+    family = "gru"
+    schema = GruSettings
+    vocabulary: tuple[str, ...]
+
+    def new_body(self, train: Inputs) -> Body:
+        counts = Counter(word for text in train.texts(self.setup.cleaning) for word in words(text))
+        # Words that were seen once stay unknown, which trains the unknown word's embedding.
+        common = sorted((word for word in counts if counts[word] > 1), key=lambda w: (-counts[w], w))
+        self.vocabulary = tuple(common[: self.settings.max_words])
+        return GruBody(len(self.vocabulary), self.settings)
+
+    def save_text_side(self, folder: Path) -> None:
+        (folder / "vocabulary.json").write_text(json.dumps(self.vocabulary))
+
+    def load_text_side(self, folder: Path) -> Body:
+        self.vocabulary = tuple(json.loads((folder / "vocabulary.json").read_text()))
+        return GruBody(len(self.vocabulary), self.settings)
+
+    def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
+        limit, cleaning = self.settings.max_length, self.setup.cleaning
+
+        def look_up() -> list[np.ndarray]:
+            ids = {word: number for number, word in enumerate(self.vocabulary, _FIRST_WORD)}
+            return [
+                np.array([ids.get(word, _UNKNOWN) for word in words(text)[:limit]] or [_UNKNOWN])
+                for text in inputs.texts(cleaning)
+            ]
+
+        return inputs.derive((self.vocabulary, limit, cleaning), look_up)

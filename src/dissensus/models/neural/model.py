@@ -1,0 +1,117 @@
+"""What the neural families share. A family supplies a tokeniser and a body."""
+
+import json
+from abc import abstractmethod
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveInt
+from safetensors.torch import load_model, save_model
+
+from dissensus.models.base import Examples, Inputs, Model, Watcher
+from dissensus.models.features.metadata import MetadataEncoder
+from dissensus.models.neural.hardware import Hardware, choose_hardware
+from dissensus.models.neural.network import Body, Encoded, Fusion, Network
+from dissensus.models.neural.training import DivergedError, TrainingSettings, train_network
+from dissensus.stats.metrics import f1_weighted
+
+_SCORING_TOKENS = {"cpu": 2_048, "cuda": 32_768, "mps": 8_192}
+
+
+class NeuralSettings(TrainingSettings):
+    max_length: int = Field(128, ge=8)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    mixed_precision: bool = True
+    category_size: PositiveInt = 8
+    fusion_width: int = Field(256, ge=2)  # the second layer of the MLP has half of it
+
+
+class NeuralModel(Model):
+    metadata: MetadataEncoder
+    network: Network
+
+    @abstractmethod
+    def new_body(self, train: Inputs) -> Body:
+        """Set up the tokeniser, and return the body to be trained."""
+
+    @abstractmethod
+    def save_text_side(self, folder: Path) -> None:
+        """Store the tokeniser and the shape of the body."""
+
+    @abstractmethod
+    def load_text_side(self, folder: Path) -> Body:
+        """Restore the tokeniser, and return a body that is ready for its weights."""
+
+    @abstractmethod
+    def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
+        """At least one token id for each text."""
+
+    @cached_property
+    def hardware(self) -> Hardware:
+        return choose_hardware(self.settings.mixed_precision)
+
+    @property
+    def device(self) -> str:
+        return str(self.hardware)
+
+    def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
+        torch.manual_seed(self.setup.seed)
+        self.metadata = MetadataEncoder.learn(train, self.setup)
+        self._assemble(self.new_body(train))
+
+        def validate() -> dict[str, float]:
+            probabilities = self.predict(validation)
+            chosen = probabilities[np.arange(len(validation)), validation.labels]
+            return {
+                "val_f1_weighted": f1_weighted(validation.labels, probabilities),
+                "val_loss": float(-np.log(chosen.clip(1e-12)).mean()),
+            }
+
+        inputs, seed = self._encode(train), self.setup.seed
+        train_network(self.network, inputs, train, validate, self.settings, self.hardware, seed, watcher)
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        return self.predict_heads(inputs).mean(axis=1)
+
+    def predict_heads(self, inputs: Inputs) -> np.ndarray:
+        encoded = self._encode(inputs)
+        lengths = np.array([len(tokens) for tokens in encoded.tokens])
+        order = lengths.argsort(kind="stable")
+        batch_numbers = lengths[order].cumsum() // _SCORING_TOKENS[self.hardware.device.type]
+        batches = np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1)
+        self.network.eval()
+        with torch.no_grad(), self.hardware.autocast():
+            logits = torch.cat([self.network(encoded.take(rows)) for rows in batches]).cpu()
+        if not logits.isfinite().all():
+            raise DivergedError("the model's outputs are not finite; lower the learning rate")
+        return logits.double().softmax(-1).numpy()[order.argsort()]
+
+    def save_weights(self, folder: Path) -> None:
+        (folder / "features.json").write_text(json.dumps({"metadata": asdict(self.metadata)}))
+        self.save_text_side(folder)
+        save_model(self.network, str(folder / "network.safetensors"))
+
+    def load_weights(self, folder: Path) -> None:
+        self.metadata = MetadataEncoder(**json.loads((folder / "features.json").read_text())["metadata"])
+        self._assemble(self.load_text_side(folder))
+        load_model(self.network, folder / "network.safetensors")
+
+    def _encode(self, inputs: Inputs) -> Encoded:
+        return Encoded(self.tokenize(inputs), self.metadata.numbers(inputs), self.metadata.codes(inputs))
+
+    def _assemble(self, body: Body) -> None:
+        settings, fusion = self.settings, None
+        if self.setup.has_metadata:
+            fusion = Fusion(
+                body.width + self.metadata.number_width,
+                [len(values) + 1 for values in self.metadata.categories.values()],
+                settings.category_size,
+                (settings.fusion_width, settings.fusion_width // 2),
+                settings.dropout,
+            )
+        heads = max(1, len(self.setup.annotators))
+        self.network = Network(body, fusion, heads, len(self.setup.classes), settings.dropout)
+        self.network.to(self.hardware.device)

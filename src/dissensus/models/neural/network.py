@@ -1,0 +1,66 @@
+"""A text body, optional metadata fusion, and one output head or one per annotator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Items as the network takes them."""
+
+    tokens: Sequence[np.ndarray]
+    numbers: np.ndarray
+    codes: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Encoded":
+        return Encoded([self.tokens[row] for row in rows], self.numbers[rows], self.codes[rows])
+
+
+class Body(nn.Module):
+    """Turns token sequences into one vector each."""
+
+    width: int
+
+
+class Fusion(nn.Module):
+    """Joins the text vector with scaled numbers and category embeddings, then applies an MLP."""
+
+    def __init__(
+        self, width: int, categories: Sequence[int], category_size: int, hidden: Sequence[int], dropout: float
+    ) -> None:
+        super().__init__()
+        self.embeddings = nn.ModuleList(nn.Embedding(count, category_size) for count in categories)
+        self.mlp = nn.Sequential()
+        for before, after in pairwise([width + category_size * len(categories), *hidden]):
+            self.mlp.extend([nn.Dropout(dropout), nn.Linear(before, after), nn.ReLU()])
+        self.width = hidden[-1]
+
+    def forward(self, text: Tensor, batch: Encoded) -> Tensor:
+        codes = torch.as_tensor(batch.codes, device=text.device)
+        numbers = torch.as_tensor(batch.numbers, dtype=text.dtype, device=text.device)
+        embedded = [embed(codes[:, position]) for position, embed in enumerate(self.embeddings)]
+        return self.mlp(torch.cat([text, numbers, *embedded], dim=1))
+
+
+class Network(nn.Module):
+    def __init__(self, body: Body, fusion: Fusion | None, heads: int, classes: int, dropout: float) -> None:
+        super().__init__()
+        self.body, self.fusion, self.classes = body, fusion, classes
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear((fusion or body).width, heads * classes)
+        nn.init.normal_(self.output.weight, std=0.02)
+        nn.init.zeros_(self.output.bias)
+
+    def forward(self, batch: Encoded) -> Tensor:
+        """Logits, items by heads by classes. All heads share one pass through the body."""
+        vector = self.body(batch.tokens).float()
+        # Logits rounded to bf16 would give tied, coarse probabilities.
+        with torch.autocast(vector.device.type, enabled=False):
+            if self.fusion is not None:
+                vector = self.fusion(vector, batch)
+            return self.output(self.dropout(vector)).unflatten(1, (-1, self.classes))

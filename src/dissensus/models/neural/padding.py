@@ -1,0 +1,34 @@
+"""Run a batch through a network that needs padding, with little of it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_SPARE_TOKENS = 256  # padding that costs less than another pass would
+
+
+def in_length_groups(
+    sequences: Sequence[np.ndarray],
+    pad_id: int,
+    device: torch.device,
+    run: Callable[[Tensor, Tensor], Tensor],
+) -> Tensor:
+    """Call `run(ids, mask)` on groups of similar length; the rows come back in the order given."""
+    order = np.argsort([-len(sequence) for sequence in sequences], kind="stable")
+    groups: list[list[np.ndarray]] = []
+    padding = _SPARE_TOKENS
+    for sequence in (sequences[index] for index in order):
+        padding += len(groups[-1][0]) - len(sequence) if groups else 0
+        if padding >= _SPARE_TOKENS:
+            groups.append([])
+            padding = 0
+        groups[-1].append(sequence)
+    outputs = []
+    for group in groups:
+        mask = np.arange(len(group[0])) < np.array([len(sequence) for sequence in group])[:, None]
+        ids = np.full(mask.shape, pad_id)
+        ids[mask] = np.concatenate(group)
+        outputs.append(run(torch.as_tensor(ids, device=device), torch.as_tensor(mask, device=device)))
+    return torch.cat(outputs)[torch.as_tensor(order.argsort(), device=device)]

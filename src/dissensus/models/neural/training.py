@@ -1,0 +1,113 @@
+"""The training loop."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from dissensus.models.base import Examples, ModelSettings, Watcher
+from dissensus.models.neural.hardware import Hardware
+from dissensus.models.neural.network import Encoded, Network
+
+_STEPS_PER_POINT = 25  # reading the loss makes a GPU wait
+
+
+class TrainingSettings(ModelSettings):
+    learning_rate: PositiveFloat = 2e-5
+    batch_size: PositiveInt = 32
+    epochs: PositiveInt = 3
+    patience: PositiveInt | None = 2  # null trains all epochs and keeps the last
+    warmup: float = Field(0.1, ge=0, lt=1)
+    weight_decay: NonNegativeFloat = 0.01
+    max_grad_norm: PositiveFloat = 1.0
+
+
+class DivergedError(ArithmeticError):
+    pass
+
+
+def train_network(
+    network: Network,
+    inputs: Encoded,
+    examples: Examples,
+    validate: Callable[[], dict[str, float]],
+    settings: TrainingSettings,
+    hardware: Hardware,
+    seed: int,
+    watcher: Watcher,
+) -> None:
+    """Leave `network` with the weights of the epoch that had the best `val_f1_weighted`."""
+    steps_per_epoch = math.ceil(len(examples) / settings.batch_size)
+    total = steps_per_epoch * settings.epochs
+    optimizer = _optimizer(network, settings)
+    scaler = hardware.scaler()
+    weights = examples.class_weights(settings.class_weight)
+    class_weights = torch.as_tensor(weights, dtype=torch.float32, device=hardware.device)
+    shuffler = np.random.default_rng(seed)
+    best_score, best_epoch, best_state = -math.inf, 0, None
+    step, losses = 0, []
+
+    for epoch in range(1, settings.epochs + 1):
+        network.train()
+        for rows in np.array_split(shuffler.permutation(len(examples)), steps_per_epoch):
+            step += 1
+            for group in optimizer.param_groups:
+                group["lr"] = settings.learning_rate * rate_factor(step, total, settings.warmup)
+            with hardware.autocast():
+                logits = network(inputs.take(rows))
+            loss = divergence(logits, _targets(examples, rows).to(hardware.device), class_weights)
+            scaler.scale(loss).backward()
+            scaler.unscale_(optimizer)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm, foreach=True)
+            scaler.step(optimizer)
+            scaler.update()
+            optimizer.zero_grad()
+            losses.append(loss.detach())
+            if step % _STEPS_PER_POINT == 0 or step % steps_per_epoch == 0:
+                mean_loss, losses = torch.stack(losses).mean().item(), []
+                if not math.isfinite(mean_loss):
+                    raise DivergedError(f"the loss is {mean_loss} at step {step}; lower the learning rate")
+                watcher.curve(step, train_loss=mean_loss, learning_rate=optimizer.param_groups[0]["lr"])
+            watcher.progress(step, total)
+
+        scores = validate()
+        watcher.curve(epoch, **{f"epoch_{name}": value for name, value in scores.items()})
+        if settings.patience is None:
+            continue
+        if scores["val_f1_weighted"] > best_score:
+            best_score, best_epoch = scores["val_f1_weighted"], epoch
+            best_state = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
+        elif epoch - best_epoch >= settings.patience:
+            break
+    if best_state is not None:
+        network.load_state_dict(best_state)
+
+
+def rate_factor(step: int, total: int, warmup: float) -> float:
+    """Linear warm-up, then linear decay. Steps count from 1, and none is wasted on a rate of zero."""
+    peak = max(1, round(warmup * total))
+    return min(step / peak, (total + 1 - step) / (total + 1 - peak))
+
+
+def divergence(logits: Tensor, targets: Tensor, class_weights: Tensor) -> Tensor:
+    """KL from the targets, averaged over the heads that have one. For one-hot targets, cross-entropy."""
+    terms = torch.xlogy(targets, targets) - targets * logits.log_softmax(-1)
+    return (terms * class_weights).sum() / targets.sum().clamp(min=1)
+
+
+def _targets(examples: Examples, rows: np.ndarray) -> Tensor:
+    """Items by heads by classes; all zero where an annotator did not vote."""
+    if examples.head_votes is None:
+        return torch.as_tensor(examples.targets[rows, None], dtype=torch.float32)
+    votes = torch.as_tensor(examples.head_votes[rows].toarray(), dtype=torch.int64)
+    return torch.nn.functional.one_hot(votes, examples.targets.shape[1] + 1)[..., 1:].float()
+
+
+def _optimizer(network: Network, settings: TrainingSettings) -> torch.optim.AdamW:
+    matrices = [parameter for parameter in network.parameters() if parameter.ndim > 1]
+    biases_and_norms = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
+    groups = [{"params": matrices}, {"params": biases_and_norms, "weight_decay": 0.0}]
+    return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
