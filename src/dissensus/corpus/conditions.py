@@ -1,11 +1,12 @@
 """Tasks and conditions: how votes become labels and training sets."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import pandas as pd
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
+from dissensus.corpus.columns import plain
 from dissensus.errors import InputError, listing, unknown
 from dissensus.settings import Settings
 
@@ -23,11 +24,11 @@ class Task(Settings):
         """The votes with this task's classes in place of the corpus's `labels`."""
         if not self.classes:
             return votes
-        spelled = {_plain(label): label for label in labels}
+        spelled = {plain(label): label for label in labels}
         mapping: dict[str, str] = {}
         for name, members in self.classes.items():
             for member in members:
-                label = spelled.get(_plain(member))
+                label = spelled.get(plain(member))
                 if label is None:
                     raise InputError(f"class '{name}': {unknown('label', member, labels)}")
                 if mapping.setdefault(label, name) != name:
@@ -35,14 +36,6 @@ class Task(Settings):
         if left_out := [label for label in labels if label not in mapping]:
             raise InputError(f"no class covers the labels {listing(left_out)}. Add each to a class.")
         return votes.assign(label=votes["label"].map(mapping))
-
-
-def _plain(label: str) -> str:
-    """Letter case and stray spaces don't matter, and 1.0 is 1."""
-    try:
-        return repr(float(label))
-    except ValueError:
-        return " ".join(label.casefold().split())
 
 
 class Condition(Settings):
@@ -55,3 +48,11 @@ class Condition(Settings):
     min_annotator_items: PositiveInt = 50
     metadata: list[str] = []
     text_statistics: bool = False
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.train_on_ties and self.target == "hard" and self.train_rule == "majority":
+            raise ValueError("a tie has no majority label. With 'train_on_ties', set 'target: soft'.")
+        if self.target == "annotators" and self.train_rule != "majority":
+            raise ValueError("'target: annotators' trains on the votes themselves. Remove 'train_rule'.")
+        return self

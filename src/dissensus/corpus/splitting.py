@@ -54,7 +54,7 @@ def same_text_keys(texts: pd.Series) -> pd.Series:
     return texts.map(lambda text: clean(text) or text)
 
 
-def _clusters(items: pd.DataFrame) -> np.ndarray:
+def clusters(items: pd.DataFrame) -> np.ndarray:
     """Number the sets of items that are chained by a shared text or group."""
     texts = pd.factorize(same_text_keys(items["text"]))[0]
     if "group" not in items:
@@ -62,7 +62,9 @@ def _clusters(items: pd.DataFrame) -> np.ndarray:
     groups = pd.factorize(items["group"])[0]
     grouped = groups >= 0
     nodes = 2 * len(items)
-    links = coo_array((np.ones(grouped.sum()), (texts[grouped], len(items) + groups[grouped])), (nodes, nodes))
+    links = coo_array(
+        (np.ones(grouped.sum()), (texts[grouped], len(items) + groups[grouped])), (nodes, nodes)
+    )
     return pd.factorize(connected_components(links, directed=False)[1][texts])[0]
 
 
@@ -76,11 +78,11 @@ def _stratified(corpus: Corpus, shares: np.ndarray, seed: int) -> pd.Series:
     patterns = np.unique(counted.counts.round(1), axis=0, return_inverse=True)[1].ravel()
     # The class matters where patterns are too rare to be divided on their own.
     classes = patterns.max() + 2 + counted.plurality
-    clusters = _clusters(items)
-    sizes = np.bincount(clusters)
+    cluster_of = clusters(items)
+    sizes = np.bincount(cluster_of)
     luck = np.full(len(sizes), np.iinfo(np.int64).max)
-    np.minimum.at(luck, clusters, shuffle_keys(items["item_id"], seed))
-    members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(sizes)[:-1])
+    np.minimum.at(luck, cluster_of, shuffle_keys(items["item_id"], seed))
+    members = np.split(np.argsort(cluster_of, kind="stable"), np.cumsum(sizes)[:-1])
 
     owed = np.zeros((classes.max() + 1, len(shares)))
     chosen = np.empty(len(items), dtype=int)

@@ -3,13 +3,15 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from dissensus.corpus.conditions import Condition, Task
+from dissensus.corpus.juries import Jury
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec
 from dissensus.corpus.text import Cleaning
 from dissensus.errors import unknown
+from dissensus.models import FAMILIES
 from dissensus.settings import Settings
 
 Budget = Literal["quick", "full"]
@@ -40,6 +42,13 @@ class Range(Settings):
             raise ValueError("'low' must be at most 'high', and above 0 on a log scale.")
         return self
 
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    def __contains__(self, value: object) -> bool:
+        return isinstance(value, int if self.whole else int | float) and self.low <= value <= self.high
+
 
 class ModelSpec(Settings):
     family: str
@@ -52,10 +61,20 @@ class ModelSpec(Settings):
 
     @model_validator(mode="after")
     def _check_search(self) -> Self:
+        if self.family not in FAMILIES:
+            raise ValueError(unknown("model family", self.family, FAMILIES))
+        if not isinstance(self.quick.get("settings", {}), dict):
+            raise ValueError("quick.settings must map names to values.")
         if self.grid and self.random:
             raise ValueError("give 'grid' or 'random', not both.")
         if math.prod(map(len, self.grid.values())) > MAX_GRID_CELLS:
             raise ValueError(f"the grid has more than {MAX_GRID_CELLS:,} cells. Use 'random' instead.")
+        for name, allowed in (self.grid | self.random).items():
+            if name in self.settings and self.settings[name] not in allowed:
+                raise ValueError(
+                    f"settings.{name} is the first trial, and {self.settings[name]!r} is not among the values "
+                    "that are searched. Change one or the other."
+                )
         return self
 
 
@@ -63,13 +82,6 @@ class MetadataColumn(Settings):
     kind: Literal["number", "category"]
     known: Literal["posting", "later", "annotation"]
     allow_leak: bool = False  # keep the column although it gives the label away
-
-
-class Jury(Settings):
-    """Whose heads answer, and with what weight: by annotator id, or by the values of an attribute."""
-
-    attribute: str | None = None
-    weights: dict[str, PositiveFloat] = Field(min_length=1)
 
 
 class Factorial(Settings):
@@ -118,7 +130,7 @@ class Study(Settings):
     juries: dict[Name, Jury] = {}
     conditions: dict[Name, Condition] = Field(min_length=1)
     models: dict[Name, ModelSpec] = {}  # added to those of models.yaml, or in their place
-    budgets: dict[Budget, list[str]] = {}  # the models that run when --models is not given
+    budgets: dict[Budget, Annotated[list[str], Field(min_length=1)]] = {}  # the default --models
     keep_weights: Literal["all", "best"] = "all"
     report: ReportSpec = ReportSpec()
 
@@ -132,6 +144,8 @@ class Study(Settings):
             if isinstance(condition.size, str):
                 references.append((f"{place}.size", "full-size condition", condition.size, unsized))
             references += [(f"{place}.metadata", "column", c, self.metadata) for c in condition.metadata]
+        for budget, names in self.budgets.items():
+            references += [(f"budgets.{budget}", "model", name, self.models) for name in names]
         for role, name in self.report.factorial or ():
             references.append((f"report.factorial.{role}", "condition", name, self.conditions))
         for figure in self.report.paper.figures if self.report.paper else ():

@@ -1,0 +1,62 @@
+"""`ui`: MLflow's and Optuna's dashboards on this machine."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from dissensus.errors import InputError
+
+_HOST = "127.0.0.1"
+
+
+def ui(
+    home: Annotated[str, Option(metavar="DIR", help="The folder that holds the stores.")] = "",
+    mlflow_port: Annotated[int, Option(min=1, max=65535)] = 5000,
+    optuna_port: Annotated[int, Option(min=1, max=65535)] = 8080,
+) -> None:
+    """Serve the MLflow UI and the Optuna dashboard on loopback, until Ctrl-C."""
+    from dissensus.console import say
+    from dissensus.home import find_home
+    from dissensus.tuning.optuna_study import open_storage
+
+    found = find_home(home)
+    open_storage(found)  # the dashboard refuses a store that has no tables yet
+    dashboard = ["-c", "from optuna_dashboard._cli import main; main()", found.optuna_uri, "--quiet"]
+    servers = {"optuna": (optuna_port, dashboard)}
+    if found.artifacts:
+        tracking = ["-m", "mlflow", "ui", "--backend-store-uri", found.tracking_uri, "--workers", "1"]
+        servers["mlflow"] = (mlflow_port, tracking)
+    for name, (port, _) in servers.items():
+        try:
+            socket.create_server((_HOST, port)).close()
+        except OSError:
+            raise InputError(f"port {port} is in use. Choose another with --{name}-port.") from None
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # MLflow's job workers serve features that a study never uses, and take 2 GB.
+    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
+    processes = []
+    try:
+        for name, (port, arguments) in servers.items():
+            command = [sys.executable, *arguments, "--host", _HOST, "--port", str(port)]
+            processes.append(
+                subprocess.Popen(command, cwd=found.folder, env=environment, start_new_session=True)
+            )
+            say(f"{name}: http://{_HOST}:{port}")
+        while all(process.poll() is None for process in processes):
+            time.sleep(0.5)
+        raise typer.Exit(1)
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for process in processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait()

@@ -1,0 +1,75 @@
+"""Progress for people. It goes to standard error, so that standard output stays free for results."""
+
+import time
+from collections import defaultdict
+
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_SECONDS_BETWEEN_LINES = 30
+
+
+def say(message: str) -> None:
+    _console.print(message)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5_400 else f"{seconds / 3_600:.1f} h"
+
+
+class Workload:
+    """Counts fits, and estimates the time left from each model's seconds per training item."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, int] = defaultdict(int)
+        self._timed: dict[str, tuple[float, int]] = {}
+        self._done = self._total = 0
+
+    def add(self, model: str, items: int, fits: int) -> None:
+        self._waiting[model] += items * fits
+        self._total += fits
+
+    def finish(self, model: str, items: int, seconds: float, outcome: str) -> None:
+        self._done += 1
+        self._waiting[model] -= items
+        spent, covered = self._timed.get(model, (0, 0))
+        self._timed[model] = spent + seconds, covered + items
+        line = f"[{self._done}/{self._total}] {outcome} ({duration(seconds)})"
+        if self._done < self._total:
+            left = sum(
+                self._waiting[name] * spent / covered for name, (spent, covered) in self._timed.items()
+            )
+            untimed = any(waiting and name not in self._timed for name, waiting in self._waiting.items())
+            line += f"; {'at least' if untimed else 'about'} {duration(left)} left"
+        say(line)
+
+
+class FitStatus:
+    """One fit's progress: a live line in a terminal, and a line now and then in a log."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._status = Status(Text(name), console=_console)
+        self._started = self._last_line = time.monotonic()
+
+    def __enter__(self) -> "FitStatus":
+        if _console.is_terminal:
+            self._status.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._status.stop()
+
+    def update(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        left = (now - self._started) * (total - done) / done
+        line = f"{self._name}: step {done:,} of {total:,}, up to {duration(left)} left in this trial"
+        if _console.is_terminal:
+            self._status.update(Text(line))
+        elif now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            say(f"  {line}")

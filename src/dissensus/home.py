@@ -1,0 +1,78 @@
+"""Where state lives: one folder, and the two stores."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+from filelock import FileLock, Timeout
+
+from dissensus.console import say
+from dissensus.errors import InputError
+
+_SQLITE = "sqlite:///"
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+    tracking_uri: str
+    optuna_uri: str
+
+    @property
+    def artifacts(self) -> Path | None:
+        """None where a tracking server decides."""
+        return None if self.tracking_uri.startswith(("http", "databricks")) else self.folder / "artifacts"
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Commands that share this folder take turns at `name`. A killed one leaves no lock behind."""
+        lock = FileLock(self.folder / ".locks" / name)
+        try:
+            lock.acquire(timeout=5)
+        except Timeout:
+            say(f"Waiting for another command that is working on {name} in {self.folder}")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def find_home(folder: str | Path | None = None) -> Home:
+    """`folder`, else that of the SQLite tracking file, else the working directory."""
+    tracking_uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if tracking_uri.startswith("file:") or (
+        tracking_uri and "://" not in tracking_uri and tracking_uri != "databricks"
+    ):
+        raise InputError(
+            f"MLFLOW_TRACKING_URI is the folder {tracking_uri}, and MLflow's file store is not supported. "
+            "Unset it, or give sqlite:///PATH/mlflow.db or a server's address."
+        )
+    tracking_file = _sqlite_file(tracking_uri)
+    home = Path(folder or (tracking_file.parent if tracking_file else ".")).expanduser().resolve()
+    try:
+        (home / ".locks").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{home} cannot hold the stores: {error.strerror}. Give another --home.") from None
+    optuna_uri = os.environ.get("DISSENSUS_OPTUNA_STORAGE", "")
+    return Home(home, _absolute(tracking_uri, home / "mlflow.db"), _absolute(optuna_uri, home / "optuna.db"))
+
+
+def _sqlite_file(uri: str) -> Path | None:
+    return (
+        Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0])).resolve()
+        if uri.startswith(_SQLITE)
+        else None
+    )
+
+
+def _absolute(uri: str, default: Path) -> str:
+    """A relative SQLite address would name another file after each change of folder."""
+    file = _sqlite_file(uri) if uri else default
+    if file is None:
+        return uri
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return _SQLITE + file.as_posix().replace("%", "%25").replace("?", "%3F") + "".join(uri.partition("?")[1:])

@@ -1,0 +1,1 @@
+"""A fitted model as an MLflow model that takes raw text."""

@@ -1,0 +1,44 @@
+"""This package as a wheel, so that a model never installs a package of the same name from an index."""
+
+import base64
+import hashlib
+import io
+import zipfile
+from functools import cache
+from pathlib import Path
+
+from dissensus.hashing import digest
+from dissensus.version import VERSION
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def build_wheel() -> tuple[str, bytes]:
+    """The file's name and content, made from the code that is running, however it was installed.
+
+    It declares no dependencies: a model lists the few that its own family needs.
+    """
+    files = {
+        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
+        for path in sorted(_PACKAGE.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    version = f"{VERSION}+g{digest([_hash(content) for content in files.values()])[:8]}"
+    info = f"dissensus-{version}.dist-info"
+    files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: dissensus\nVersion: {version}\n".encode()
+    files[f"{info}/WHEEL"] = (
+        b"Wheel-Version: 1.0\nGenerator: dissensus\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    )
+    record = [f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items()]
+    files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as wheel:
+        for name, content in files.items():
+            wheel.writestr(name, content)
+    return f"dissensus-{version}-py3-none-any.whl", buffer.getvalue()
+
+
+def _hash(content: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()

@@ -1,0 +1,230 @@
+"""What `curate` stores. Each split has its own folder, so a step can leave the test items unread."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from dissensus.corpus.conditions import Task
+from dissensus.corpus.corpus import SPLITS, Corpus
+from dissensus.corpus.curation import ConditionData
+from dissensus.errors import InputError
+from dissensus.hashing import digest, table_digest
+from dissensus.models.base import Examples, Setup
+from dissensus.results import CuratedCondition, CuratedCorpus
+from dissensus.studies.plan import Plan
+from dissensus.studies.schema import Study
+from dissensus.tracking.store import Run, Store
+
+
+def settings_key(study: Study) -> str:
+    """Covers what the study file says about curation, and nothing about the data."""
+    names = {"split", "tasks", "conditions", "metadata", "juries"}
+    blocks = study.model_dump(mode="json", include=names, exclude_defaults=True)
+    class_orders = {name: list(task.classes) for name, task in study.tasks.items()}
+    return digest(study.corpus.reading(), blocks, class_orders)
+
+
+def source_key(study: Study) -> str:
+    """The bytes of the files that are named; empty where there is none to be read."""
+    hashes = []
+    for path in study.corpus.files:
+        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+            if file.is_file():
+                with file.open("rb") as stream:
+                    hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return digest(hashes) if hashes else ""
+
+
+def task_of(study: Study, condition: str) -> Task:
+    name = study.conditions[condition].task
+    return study.tasks[name] if name else Task()
+
+
+def store_curation(
+    store: Store, run_id: str, study: Study, corpus: Corpus, conditions: dict[str, ConditionData], facts: dict
+) -> None:
+    """`corpus.items` is sorted by id and carries the study's split. `facts` go into the summary."""
+    summary = {
+        "name": corpus.name,
+        "classes": corpus.classes,
+        "simulated": corpus.simulated,
+        "counted": corpus.counted,
+        "dropped": corpus.dropped,
+        "conditions": {name: _describe(study, name, corpus, data) for name, data in conditions.items()},
+        **facts,
+    }
+    labels = pd.concat([data.rows.assign(condition=name) for name, data in conditions.items()])
+    with store.uploading(run_id) as folder:
+        (folder / "summary.json").write_text(json.dumps(summary, indent=1))
+        for split in SPLITS:
+            # Items that a published split omits are kept with the training items: a condition may add them.
+            items = corpus.items[corpus.items["split"].fillna("train") == split]
+            votes = corpus.votes[corpus.votes["item_id"].isin(items["item_id"])]
+            (folder / split).mkdir()
+            for name, table in {
+                "items": items,
+                "votes": votes,
+                "labels": labels[labels["split"] == split],
+            }.items():
+                table.to_parquet(folder / split / f"{name}.parquet", index=False)
+
+    metrics = {"items": len(corpus.items), "votes": corpus.votes["weight"].sum()}
+    for name, described in summary["conditions"].items():
+        metrics[f"{name} items"] = len(conditions[name].rows)
+        metrics |= {f"{name} class {label}": count for label, count in described["class_counts"].items()}
+        metrics |= {f"{name} dropped - {why}": count for why, count in described["dropped"].items()}
+        _log_datasets(store, run_id, name, described, SPLITS)
+    store.log(run_id, params={f"split_{key}": value for key, value in study.split}, metrics=metrics)
+
+
+def _log_datasets(store: Store, run_id: str, name: str, described: dict, splits: tuple[str, ...]) -> None:
+    for split in splits:
+        store.log_dataset(
+            run_id, f"{name}-{split}", described["fingerprints"][split], split, described["sizes"][split]
+        )
+
+
+def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> dict[str, Any]:
+    columns = ["item_id", "text", *study.conditions[name].metadata]
+    columns += ["group"] if "group" in corpus.items else []
+    fingerprints = {}
+    for split in SPLITS:
+        rows = data.rows[data.rows["split"] == split]
+        items = corpus.items[corpus.items["item_id"].isin(rows["item_id"])]
+        parts = [table_digest(rows), table_digest(items[columns])]
+        if data.annotators and split == "train":
+            votes = task_of(study, name).map_votes(corpus.votes, corpus.classes)
+            parts.append(table_digest(votes[votes["item_id"].isin(rows["item_id"])]))
+        fingerprints[split] = digest(parts)
+    held_out = corpus.items[corpus.items["split"].isin(SPLITS[1:])]
+    return {
+        "classes": data.classes,
+        "annotators": data.annotators,
+        "sizes": data.sizes,
+        "class_counts": {label: int((data.rows["label"] == label).sum()) for label in data.classes},
+        "dropped": data.dropped,
+        "fingerprints": {**fingerprints, "held_out": table_digest(held_out[[*columns, "split"]])},
+    }
+
+
+@dataclass(eq=False)
+class Curated:
+    """A finished curation run. Tables are downloaded when they are first asked for."""
+
+    store: Store
+    study: Study
+    run: Run
+
+    def __post_init__(self) -> None:
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        with self.store.downloaded(self.run, "summary.json") as path:
+            return json.loads(path.read_text())
+
+    def table(self, name: str, *splits: str) -> pd.DataFrame:
+        paths = [f"{split}/{name}.parquet" for split in splits]
+        for path in set(paths) - set(self._tables):
+            with self.store.downloaded(self.run, path) as local:
+                self._tables[path] = pd.read_parquet(local)
+        return pd.concat([self._tables[path] for path in paths], ignore_index=True)
+
+    def labels(self, condition: str, *splits: str) -> pd.DataFrame:
+        labels = self.table("labels", *splits)
+        return labels[labels["condition"] == condition].reset_index(drop=True)
+
+    def fingerprint(self, condition: str, *parts: str) -> str:
+        return digest([self.summary["conditions"][condition]["fingerprints"][part] for part in parts])
+
+    def size(self, condition: str, split: str) -> int:
+        return self.summary["conditions"][condition]["sizes"][split]
+
+    def log_datasets(self, run_id: str, condition: str, *splits: str) -> None:
+        _log_datasets(self.store, run_id, condition, self.summary["conditions"][condition], splits)
+
+    def setup(self, condition: str, repeat: int = 0) -> Setup:
+        described, settings = self.summary["conditions"][condition], self.study.conditions[condition]
+        return Setup(
+            classes=described["classes"],
+            cleaning=self.study.cleaning,
+            columns={name: self.study.metadata[name].kind for name in settings.metadata},
+            text_statistics=settings.text_statistics,
+            annotators=described["annotators"],
+            seed=self.study.seed + repeat,
+        )
+
+    def examples(self, condition: str, split: str) -> Examples:
+        """Sorted by item id."""
+        labels, setup = self.labels(condition, split), self.setup(condition)
+        table = labels[["item_id"]].merge(self.table("items", split), on="item_id")
+        head_votes = None
+        if setup.annotators and split == "train":
+            votes = task_of(self.study, condition).map_votes(
+                self.table("votes", split), self.summary["classes"]
+            )
+            rows = pd.Index(table["item_id"]).get_indexer(votes["item_id"])
+            heads = pd.Index(setup.annotators).get_indexer(votes["annotator"])
+            codes = pd.Index(setup.classes).get_indexer(votes["label"]) + 1
+            kept = (rows >= 0) & (heads >= 0)
+            head_votes = csr_array(
+                (codes[kept], (rows[kept], heads[kept])), (len(table), len(setup.annotators))
+            )
+        return Examples(table, np.stack(labels["target"]), head_votes)
+
+    def tags(self, condition: str) -> dict[str, object]:
+        """The same on every run of a condition, so that one filter lines the conditions up."""
+        settings = self.study.conditions[condition]
+        return {
+            "condition": condition,
+            "task": settings.task or "original",
+            "agreement": settings.agreement,
+            "target": settings.target,
+            "corpus": self.summary["name"],
+            "simulated": str(self.summary["simulated"]).lower(),
+            "leaking": str(self.study.leaking(condition)).lower(),
+        }
+
+    def for_report(self) -> CuratedCorpus:
+        items, summary = self.table("items", *SPLITS), self.summary
+        return CuratedCorpus(
+            run_id=self.run.id,
+            name=summary["name"],
+            fingerprint=summary["fingerprint"],
+            simulated=summary["simulated"],
+            counted=summary["counted"],
+            classes=tuple(summary["classes"]),
+            items=items.filter(["item_id", "split", "group"]),
+            votes=self.table("votes", *SPLITS),
+            conditions={
+                name: CuratedCondition(
+                    tuple(described["classes"]),
+                    self.labels(name, *SPLITS)[["item_id", "split", "label"]],
+                    described["dropped"],
+                )
+                for name, described in summary["conditions"].items()
+            },
+            dropped=summary["dropped"],
+            notes=summary["notes"],
+            leak_screen=summary["leak_screen"],
+        )
+
+
+def find_curated(store: Store, plan: Plan) -> Curated:
+    """The curation of the study's present settings and, if its files are at hand, of their present bytes."""
+    tags = {"settings": settings_key(plan.study)}
+    if source := source_key(plan.study):
+        tags["source"] = source
+    run = store.last_used(step="curate", **tags)
+    if run is None:
+        raise InputError(
+            f"{store.home.folder} holds no curated data for the present data and settings of '{plan.source}'. "
+            f"Run 'dissensus curate {plan.source}' first, with the same --data and --home."
+        )
+    return Curated(store, plan.study, run)

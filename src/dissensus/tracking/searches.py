@@ -1,0 +1,126 @@
+"""Searches, trials and evaluations in MLflow, found by a hash of all that determines them."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dissensus.hashing import digest
+from dissensus.stats.bootstrap import Estimate
+from dissensus.studies.plan import Plan
+from dissensus.studies.schema import ModelSpec
+from dissensus.tracking.curated import Curated
+from dissensus.tracking.store import Run
+
+
+@dataclass(frozen=True)
+class Search:
+    """One model on one condition. Nothing in its key comes from the test items or the trial count."""
+
+    curated: Curated
+    condition: str
+    model: str
+    spec: ModelSpec
+
+    @property
+    def name(self) -> str:
+        return f"{self.condition}/{self.model}"
+
+    @property
+    def settings_key(self) -> str:
+        return digest(
+            self.name,
+            self.curated.fingerprint(self.condition, "train", "validation"),
+            self.curated.setup(self.condition).model_dump(mode="json", exclude_defaults=True),
+            self.spec.model_dump(mode="json", exclude={"trials"}, exclude_defaults=True),
+        )
+
+    def present_key(self) -> str:
+        """Also covers the files of an encoder that is given as a folder."""
+        folder = Path(str(self.spec.settings.get("checkpoint")))
+        hashes = {}
+        for file in filter(Path.is_file, folder.iterdir()) if folder.is_dir() else ():
+            with file.open("rb") as stream:
+                hashes[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
+        return digest(self.settings_key, hashes)
+
+    @property
+    def tags(self) -> dict[str, object]:
+        return {**self.curated.tags(self.condition), "model": self.model, "family": self.spec.family}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a search has finished so far."""
+
+    search: Search
+    key: str
+    trials: dict[int, Run]  # by trial number
+    failed: int  # trials that failed and have not finished since
+
+    @property
+    def winner(self) -> Run | None:
+        """The highest objective; the earlier trial wins a draw."""
+        ranked = sorted(self.trials.items())
+        return max((run for _, run in ranked), key=lambda run: run.metrics["objective"], default=None)
+
+    def fits(self) -> dict[int, Run]:
+        """The winner, and its repeats with other seeds."""
+        if (winner := self.winner) is None:
+            return {}
+        repeats = self.search.curated.store.find(step="repeat", winner=winner.id)
+        return {0: winner} | {int(run.tags["repeat"]): run for run in repeats}
+
+    def evaluation_key(self, fit: Run) -> str:
+        curated, condition = self.search.curated, self.search.condition
+        juries = curated.summary["jurors"].get(condition, {})
+        return digest(fit.id, curated.fingerprint(condition, "test", "held_out"), juries)
+
+    def evaluation(self, fit: Run) -> Run | None:
+        return self.search.curated.store.first(step="evaluate", key=self.evaluation_key(fit))
+
+
+def read_outcome(search: Search, key: str) -> Outcome:
+    runs = search.curated.store.find(None, step="trial", search=key)
+    finished = {int(run.tags["trial"]): run for run in reversed(runs) if run.status == "FINISHED"}
+    failed = {int(run.tags["trial"]) for run in runs if run.status == "FAILED"} - set(finished)
+    return Outcome(search, key, finished, len(failed))
+
+
+def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: list[str]) -> list[Outcome]:
+    """The searches among these that have a winner, in the order given."""
+    runs = sorted(curated.store.find(None, step="search"), key=lambda run: int(run.tags.get("used", 0)))
+    keys = {run.tags["settings"]: run.tags["key"] for run in runs}
+    searches = [Search(curated, c, m, plan.model_spec(m)) for c in conditions for m in models]
+    outcomes = [
+        read_outcome(search, keys[search.settings_key]) for search in searches if search.settings_key in keys
+    ]
+    return [outcome for outcome in outcomes if outcome.trials]
+
+
+def evaluated_winners(outcomes: list[Outcome]) -> dict[str, tuple[Outcome, Run]]:
+    """For each condition, the evaluated model with the best validation F1; the first wins a draw."""
+    best: dict[str, tuple[Outcome, Run]] = {}
+    for outcome in outcomes:
+        condition = outcome.search.condition
+        run = outcome.winner and outcome.evaluation(outcome.winner)
+        if run and (condition not in best or validation_f1(run) > validation_f1(best[condition][1])):
+            best[condition] = outcome, run
+    return best
+
+
+def validation_f1(run: Run) -> float:
+    return run.metrics["val_f1_weighted"]
+
+
+def settings_of(run: Run) -> dict[str, Any]:
+    return json.loads(run.tags["model_settings"])
+
+
+def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
+    metrics = {}
+    for name, estimate in scores.items():
+        key = f"{prefix}_{name}"
+        metrics |= {key: estimate.value, f"{key}_ci_low": estimate.low, f"{key}_ci_high": estimate.high}
+    return metrics

@@ -1,0 +1,1 @@
+"""Optuna searches, and the fitting of one trial."""
