@@ -31,18 +31,19 @@ class Auc:
         width = weights.shape[1]
         # Running sums take most of the time. Counts are small and never negative, so several resamples can
         # share a 64-bit word and be added as one, with no carry from one to the next.
-        counts: np.ndarray = np.zeros((len(weights), width + -width % 4), dtype=np.uint32)
+        small = 2 * weights.sum(axis=0, dtype=np.uint32).max() <= np.iinfo(np.uint16).max
+        counts: np.ndarray = np.zeros(
+            (len(weights), width + -width % 4), dtype=np.uint16 if small else np.uint32
+        )
         counts[:, :width] = weights
-        if 2 * counts.sum(axis=0, dtype=np.uint32).max() <= np.iinfo(np.uint16).max:
-            counts = counts.astype(np.uint16)
-        wins = np.zeros((self._size, self._size, width))
-        support = np.zeros((self._size, width))
+        wins = np.zeros((self._size, self._size, counts.shape[1]))
+        support = np.zeros(wins.shape[1:])
         for own, other, items, rivals, below, up_to in self._pairs:
             running = np.zeros((len(rivals) + 1, counts.shape[1]), dtype=counts.dtype)
-            np.cumsum(counts[rivals].view(np.uint64), axis=0, out=running[1:].view(np.uint64))
-            beaten = (running[below] + running[up_to])[:, :width].astype(float)
-            wins[own, other] = np.einsum("ib,ib->b", weights[items], beaten) / 2
-            support[other] = running[-1, :width]
+            np.cumsum(counts.take(rivals, axis=0).view(np.uint64), axis=0, out=running[1:].view(np.uint64))
+            beaten = running.take(below, axis=0) + running.take(up_to, axis=0)
+            wins[own, other] = np.einsum("ib,ib->b", counts.take(items, axis=0), beaten, dtype=float) / 2
+            support[other] = running[-1]
         against_rest = ratio(wins.sum(axis=1), support * (support.sum(axis=0) - support))
         against_one = ratio(wins, support[:, None] * support)[~np.eye(self._size, dtype=bool)]
-        return np.stack([mean_of_defined(against_rest), mean_of_defined(against_one)])
+        return np.stack([mean_of_defined(against_rest), mean_of_defined(against_one)])[:, :width]

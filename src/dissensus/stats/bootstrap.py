@@ -11,8 +11,8 @@ from dissensus.stats.statistic import Statistic
 
 RESAMPLES = 1000
 SEED = 0
-_BLOCK_CELLS = 500_000  # a block of weights fits the processor's cache
-_KEPT_CELLS = 10_000_000  # above this, weights are drawn again for each use
+_BLOCK_CELLS = 256_000  # a block of weights fits the processor's cache
+_KEPT_CELLS = 40_000_000  # above this, weights are drawn again for each use
 _DENSE_TERMS = 100  # up to this many, a dense product beats a sparse one
 
 Key = TypeVar("Key")
@@ -72,7 +72,7 @@ class Bootstrap:
         stacked = sparse.vstack([statistic.terms for statistic in statistics.values()], format="csr")
         terms = stacked.toarray() if stacked.shape[0] <= _DENSE_TERMS else stacked
         ends = np.cumsum([statistic.terms.shape[0] for statistic in statistics.values()])
-        sums = np.split(self.apply(lambda weights: terms @ weights), ends[:-1])
+        sums = np.split(self.apply(lambda weights: terms @ weights.astype(float)), ends[:-1])
         return {key: statistics[key].finish(part) for key, part in zip(statistics, sums, strict=True)}
 
     def draws(self, statistic: Statistic) -> np.ndarray:
@@ -85,10 +85,10 @@ class Bootstrap:
         random = np.random.default_rng(self._seed)
         units = len(self._strata)
         members = [np.flatnonzero(self._strata == stratum) for stratum in np.unique(self._strata)]
-        step = max(16, _BLOCK_CELLS // max(len(self._units), 1))
+        step = 16 * max(1, _BLOCK_CELLS // (16 * max(len(self._units), 1)))
         for start in range(0, self._count + 1, step):
             width = min(step, self._count + 1 - start)
-            counts = np.empty((units, width))
+            counts = np.empty((units, width), dtype=np.uint16)
             for stratum in members:
                 cells = random.integers(len(stratum), size=(len(stratum), width)) * width + np.arange(width)
                 counts[stratum] = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)

@@ -1,0 +1,90 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from dissensus.stats.bootstrap import Bootstrap
+from dissensus.stats.metrics import class_metric_name, confusion_matrix, f1_weighted
+from dissensus.stats.scores import score, score_draws
+from tests.stats.drawn import drawn
+
+
+def by_scikit_learn(labels, probabilities, classes):
+    predicted, indices = probabilities.argmax(axis=1), range(len(classes))
+    scores = probabilities[:, 1] if len(classes) == 2 else probabilities
+    expected = {
+        "accuracy": metrics.accuracy_score(labels, predicted),
+        "f1_macro": metrics.f1_score(labels, predicted, average="macro"),
+        "auc": metrics.roc_auc_score(labels, scores, multi_class="ovr"),
+        "auc_ovo": metrics.roc_auc_score(labels, scores, multi_class="ovo"),
+        "brier": metrics.brier_score_loss(labels, probabilities, labels=indices),
+        "log_loss": metrics.log_loss(labels, probabilities),
+    }
+    weighted = metrics.precision_recall_fscore_support(labels, predicted, average="weighted", zero_division=0)
+    each = metrics.precision_recall_fscore_support(labels, predicted, zero_division=np.nan)
+    for index, name in enumerate(("precision", "recall", "f1")):
+        expected[f"{name}_weighted"] = weighted[index]
+        expected |= {f"{name}_{label}": value for label, value in zip(classes, each[index], strict=True)}
+    confidence, correct = probabilities.max(axis=1), predicted == labels
+    bins = np.digitize(confidence, np.linspace(0, 1, 16), right=True)
+    gaps = [(bins == b).mean() * abs((confidence - correct)[bins == b].mean()) for b in set(bins)]
+    return expected | {"ece": sum(gaps)}
+
+
+@pytest.mark.parametrize("classes", ["ab", "abc", "abcde"])
+@pytest.mark.parametrize(("ties", "groups"), [(False, None), (True, np.arange(300) // 4)])
+def test_every_resample_matches_scikit_learn(classes, ties, groups):
+    labels, probabilities = drawn(300, len(classes), ties=ties)
+    bootstrap = Bootstrap(labels, groups, count=4)
+    draws = score_draws(bootstrap, labels, probabilities, classes)
+    for index, counts in enumerate(np.hstack(list(bootstrap.weights())).T):
+        rows = np.repeat(np.arange(300), counts)
+        ours = {name: values[index] for name, values in draws.items()}
+        assert ours == pytest.approx(by_scikit_learn(labels[rows], probabilities[rows], classes), nan_ok=True)
+
+
+def test_the_shortcuts_match_scikit_learn():
+    labels, probabilities = drawn()
+    predicted = probabilities.argmax(axis=1)
+    assert f1_weighted(labels, probabilities) == pytest.approx(
+        metrics.f1_score(labels, predicted, average="weighted")
+    )
+    assert (confusion_matrix(labels, probabilities) == metrics.confusion_matrix(labels, predicted)).all()
+
+
+def test_raw_probabilities_get_their_own_calibration_scores():
+    (labels, calibrated), (_, raw) = drawn(), drawn(seed=1)
+    both, alone = score(labels, calibrated, "abc", raw), score(labels, raw, "abc")
+    for name in ("ece", "brier", "log_loss"):
+        assert both[f"{name}_raw"] == pytest.approx(alone[name])
+        assert both[f"{name}_raw"].low > both[name].high
+
+
+def test_what_is_undefined_is_nan():
+    scores = score(np.zeros(5, dtype=int), np.tile([1.0, 0.0], (5, 1)), "ab")
+    assert scores["accuracy"] == scores["f1_macro"] == (1, 1, 1)
+    assert np.isnan([scores[name] for name in ("auc", "auc_ovo", "precision_b", "recall_b", "f1_b")]).all()
+    assert np.isnan(list(score(np.zeros(0, dtype=int), np.zeros((0, 2)), "ab").values())).all()
+
+
+def test_a_certain_error_has_a_finite_loss():
+    assert np.isfinite(score(np.array([0, 1]), np.array([[1.0, 0.0], [1.0, 0.0]]), "ab")["log_loss"]).all()
+
+
+@given(st.sets(st.lists(st.sampled_from(["class_", "macro", "weighted", "x"]), max_size=3).map("".join)))
+def test_no_class_name_makes_two_keys_clash(classes):
+    names = [class_metric_name("f1", label) for label in classes] + ["f1_macro", "f1_weighted"]
+    assert len(set(names)) == len(names)
+
+
+def test_many_items_are_scored_exactly_and_in_bounded_memory():
+    labels, probabilities = drawn(100_000)
+    tracemalloc.start()
+    draws = score_draws(Bootstrap(labels, count=410), labels, probabilities, "abc")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 120e6  # all of the weights at once would take 330 MB
+    assert draws["auc"][0] == pytest.approx(metrics.roc_auc_score(labels, probabilities, multi_class="ovr"))
