@@ -115,8 +115,10 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
     by_agreement = {part: (part, "accuracy") for part in parts if ":" not in part}
     by_class = {part.partition(":")[2]: (part, "accuracy") for part in parts if ":" in part}
     sides = {"the label": ("disagreed", "accuracy"), "a dissenting vote": ("disagreed", "minority_alignment")}
-    plots = [
-        plot("accuracy-by-agreement", "Accuracy by how the annotators voted.", "Accuracy", by_agreement),
+    plots = [plot("accuracy-by-agreement", "Accuracy by how the annotators voted.", "Accuracy", by_agreement)]
+    if analysis.study.report.factorial:
+        return plots  # a 2x2 study asks another question, and has its own figures
+    plots += [
         plot("accuracy-by-class", "Accuracy on disagreed items, by their label.", "Accuracy", by_class),
         plot("alignment", "What the model sides with on disagreed items.", "Share of disagreed items", sides),
     ]

@@ -84,7 +84,8 @@ def _permutation_plot(analysis: Analysis) -> Plot | None:
     }
     if not any(by_condition.values()):
         return None
-    contrasts = sorted(max(by_condition.values(), key=len), key=lambda c: -c.estimate.value)
+    fullest = max(by_condition.values(), key=len)
+    contrasts = sorted(fullest, key=lambda c: -c.estimate.value)
     rows, series = [c.detail for c in contrasts], {"loss": [c.estimate for c in contrasts]}
     figure = interval_chart(
         rows, series, "Weighted F1 lost", analysis.results.corpus.simulated, differences=True

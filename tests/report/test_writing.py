@@ -1,0 +1,151 @@
+import html
+import random
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from dissensus.analysis.study import Analysis
+from dissensus.report import write_report, writing
+from dissensus.report.content import leaves
+from dissensus.report.sections import SECTIONS
+from dissensus.report.table import Table
+from tests.analysis.made_up import FACTORIAL, TARGETS, jury_results, made_up_results, metadata_results
+
+
+@pytest.fixture(scope="module")
+def factorial():
+    return made_up_results(FACTORIAL, {"sharp": 0.4, "blunt": 1.0}, size=900)
+
+
+@pytest.fixture(scope="module")
+def folder(factorial, tmp_path_factory):
+    return write_report(factorial, tmp_path_factory.mktemp("report")).parent
+
+
+@pytest.fixture
+def page_of(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "save", lambda figure, path: None)  # PDFs take most of the time
+    return lambda results: write_report(results, tmp_path).read_text(encoding="utf-8")
+
+
+def sections_of(results):
+    analysis = Analysis(results)
+    return {section.anchor: section for build in SECTIONS if (section := build(analysis))}
+
+
+def test_results_has_the_documented_columns(folder):
+    results = pd.read_csv(folder / "results.csv")
+    assert (
+        " ".join(results)
+        == "condition tested_on model slice metric value ci_low ci_high n trials champion run_id"
+    )
+    assert (results["champion"] == (results["model"] == "sharp")).all()
+    assert {"accuracy", "f1_weighted", "f1_macro", "auc", "auc_ovo", "ece", "ece_raw"} <= set(
+        results["metric"]
+    )
+    assert "interaction" in set(pd.read_csv(folder / "contrasts.csv")["contrast"])
+    assert len(pd.read_csv(folder / "costs.csv")) == 10
+
+
+def test_the_page_is_self_contained_and_everything_on_it_is_also_a_file(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert page.count("<img") == len(list(folder.glob("figures/*.pdf"))) > 0
+    for suffix in ("csv", "md", "tex"):
+        files = list(folder.glob(f"tables/*.{suffix}"))
+        assert page.count("<table") == len(files) > 0
+        assert all("simulated" in file.read_text(encoding="utf-8") for file in files)
+
+
+def test_the_split_of_the_cost_leads_the_page_with_its_computed_figure(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    part = pd.read_csv(folder / "contrasts.csv").query(
+        "contrast == 'test_set_part' and versus_condition == 'multi-majority' and model == 'sharp'"
+    )
+    assert page.index(f"harder test items account for {part['value'].item():.3f}") < page.index("<section")
+    assert re.search(r'<section id="([^"]*)', page)[1] == "cross-testing"
+
+
+@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="pdflatex is absent")
+def test_the_tables_compile(folder):
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "tables.tex"]
+    assert subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode == 0
+
+
+def test_a_second_report_is_the_same(factorial, folder, page_of, tmp_path):
+    page_of(factorial)
+    for name in ("results.csv", "contrasts.csv", "report.html"):
+        assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
+
+
+@pytest.mark.parametrize("kept", [0, 1, 3, 6])
+def test_any_subset_of_cells_renders_with_the_rest_missing(factorial, page_of, tmp_path, kept):
+    evaluations = random.Random(kept).sample(factorial.evaluations, kept)
+    page = page_of(replace(factorial, evaluations=evaluations))
+    assert f"{10 - kept} of 10 combinations" in page
+    assert ">missing<" in page
+    assert set(pd.read_csv(tmp_path / "results.csv")["run_id"]) == {e.run_id for e in evaluations}
+
+
+def test_a_cell_that_cannot_exist_is_not_missing(page_of):
+    results = made_up_results({"conditions": {"plain": {}}}, size=300)
+    kept = [e for e in results.evaluations if e.model != "blunt"]
+    corpus = replace(results.corpus, simulated=False, name="Reviews")
+    page = page_of(replace(results, corpus=corpus, evaluations=kept, inapplicable={("plain", "blunt")}))
+    assert "missing" not in page
+    assert "simulated" not in page.lower()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("size", [3, 12])
+def test_a_tiny_test_set_renders_without_a_nan(page_of, size):
+    page = page_of(made_up_results(TARGETS, {"sharp": 0.1}, size=size))
+    assert "Weighted F1" in page
+    assert not re.search(r"\bnan\b", re.sub('src="[^"]*"', "", page))
+
+
+def test_users_text_stays_text(page_of):
+    classes = ("<script>x</script>", "$x^$ & 中", "macro")
+    design = {"title": "<b>Bold</b>", "conditions": {"plain": {}}, "report": {"boundary": classes[:2]}}
+    page = page_of(made_up_results(design, {"sharp": 0.4}, size=300, classes=classes))
+    assert "<script" not in page
+    assert "<b>" not in page
+    assert all(html.escape(text) in page for text in (*classes, "<b>Bold</b>"))
+
+
+def test_sections_appear_only_where_the_study_supports_them():
+    pure = sections_of(made_up_results({"conditions": {"pure": {"agreement": "unanimous"}}}, {"sharp": 0.4}))
+    assert list(pure) == ["best", "human", "models", "data", "costs"]
+    targets = sections_of(jury_results())
+    assert targets.keys() - pure.keys() == {"juries", "disagreement", "training", "seeds"}
+    assert "the jury strict" in targets["juries"].findings[0]
+    assert "weighted F1 in 1 of 2 comparisons" in " ".join(targets["training"].findings)
+
+
+def test_a_leaking_condition_is_marked_everywhere_and_never_the_best():
+    sections = sections_of(metadata_results())
+    content = [leaf for section in sections.values() for leaf in leaves(section.blocks)]
+    tables = [leaf for leaf in content if isinstance(leaf, Table)]
+    texts = [
+        cell
+        for t in tables
+        for row in (t.header, [t.caption], *t.rows)
+        for cell in row
+        if isinstance(cell, str)
+    ]
+    named = [text for text in texts if re.search(r"(^|on )all($|[,:]| \()", text)]
+    assert named
+    assert all("all (leaking)" in text for text in named)
+    assert "leak the label" in sections["metadata"].findings[-1]
+    for name in ("best", "disagreement", "human"):
+        assert not re.search(r"all\)|leaking", sections[name].findings[0])
+
+
+def test_importing_the_package_loads_no_plotting():
+    code = "import sys, dissensus.report; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
