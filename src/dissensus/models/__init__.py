@@ -1,6 +1,7 @@
 """Model families. Each is one file and one entry here, imported when it is first used."""
 
 import json
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,10 @@ from dissensus.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from dissensus.models.base import Model
+
+# OpenMP threads that spin while they wait make torch and LightGBM ten times slower as soon as anything else
+# needs a core. The runtime reads this when it is loaded.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 
 class Family(NamedTuple):

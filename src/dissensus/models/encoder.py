@@ -36,7 +36,7 @@ class EncoderBody(Body):
         config = self.encoder.config
         if packed_encoder.supports(config):
             return packed_encoder.pooled(self.encoder, sequences)
-        return in_length_groups(sequences, config.pad_token_id or 0, self.encoder.device, self._pool)
+        return in_length_groups(sequences, config.pad_token_id or 0, 64, self.encoder.device, self._pool)
 
     def _pool(self, ids: Tensor, mask: Tensor) -> Tensor:
         output = self.encoder(input_ids=ids, attention_mask=mask.long())

@@ -45,7 +45,7 @@ class GruBody(Body):
         )
 
     def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
-        return in_length_groups(sequences, _PADDING, self.embedding.weight.device, self._pool)
+        return in_length_groups(sequences, _PADDING, 512, self.embedding.weight.device, self._pool)
 
     def _pool(self, ids: Tensor, mask: Tensor) -> Tensor:
         states = self.gru(self.dropout(self.embedding(ids)))[0]

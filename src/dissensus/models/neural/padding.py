@@ -6,22 +6,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_SPARE_TOKENS = 256  # padding that costs less than another pass would
-
 
 def in_length_groups(
     sequences: Sequence[np.ndarray],
     pad_id: int,
+    spare: int,
     device: torch.device,
     run: Callable[[Tensor, Tensor], Tensor],
 ) -> Tensor:
-    """Call `run(ids, mask)` on groups of similar length; the rows come back in the order given."""
+    """Call `run(ids, mask)` on groups of similar length; the rows come back in the order given.
+
+    `spare` is the number of padding tokens that cost as much as one more call.
+    """
     order = np.argsort([-len(sequence) for sequence in sequences], kind="stable")
     groups: list[list[np.ndarray]] = []
-    padding = _SPARE_TOKENS
+    padding = spare
     for sequence in (sequences[index] for index in order):
         padding += len(groups[-1][0]) - len(sequence) if groups else 0
-        if padding >= _SPARE_TOKENS:
+        if padding >= spare:
             groups.append([])
             padding = 0
         groups[-1].append(sequence)

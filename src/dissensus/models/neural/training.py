@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from dissensus.models.base import Examples, ModelSettings, Watcher
-from dissensus.models.neural.hardware import Hardware
+from dissensus.models.neural.hardware import Hardware, keeping_freed_memory
 from dissensus.models.neural.network import Encoded, Network
 
 _STEPS_PER_POINT = 25  # reading the loss makes a GPU wait
@@ -29,6 +29,7 @@ class DivergedError(ArithmeticError):
     pass
 
 
+@keeping_freed_memory()
 def train_network(
     network: Network,
     inputs: Encoded,
