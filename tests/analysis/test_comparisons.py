@@ -72,6 +72,11 @@ def test_a_planted_gain_is_found_in_its_tier(metadata):
     assert metadata.select("condition") == []
 
 
+def test_a_tier_gets_no_credit_for_the_earlier_ones(metadata):
+    verdicts = {(c.condition, c.versus_condition): c.significant for c in metadata.select("tier_gain")}
+    assert verdicts == {("later", "posting"): False, ("all", "posting"): True}
+
+
 def test_only_the_column_that_is_relied_on_loses_by_shuffling(metadata):
     assert metadata.find("permutation", detail="channel").estimate.low > 0.2
     assert metadata.find("permutation", detail="table_number").estimate == (0, 0, 0)

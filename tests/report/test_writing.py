@@ -123,8 +123,8 @@ def test_sections_appear_only_where_the_study_supports_them():
     assert list(pure) == ["best", "human", "models", "data", "costs"]
     targets = sections_of(jury_results())
     assert targets.keys() - pure.keys() == {"juries", "disagreement", "training", "seeds"}
-    assert "the jury strict" in targets["juries"].findings[0]
-    assert "weighted F1 in 1 of 2 comparisons" in " ".join(targets["training"].findings)
+    assert "The jury strict" in targets["juries"].findings[0]
+    assert re.search("as .heads. in place of .hard. lowers its weighted F1", targets["training"].findings[0])
 
 
 def test_a_leaking_condition_is_marked_everywhere_and_never_the_best():

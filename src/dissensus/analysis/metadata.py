@@ -45,6 +45,33 @@ def metadata_gains(held: HeldOut) -> list[Gain]:
     return gains
 
 
+def tier_contrasts(held: HeldOut) -> list[Contrast]:
+    """What a tier adds to the earlier ones: each model minus itself with only features known sooner."""
+    study = held.results.study
+    twins = {name: twin for name in held.conditions if (twin := text_only_twin(held, name))}
+    features = {name: _features(study, name) for name in twins}
+    rank = {name: TIERS.index(tier(study, name)) for name in twins}
+    contrasts = []
+    for (condition, model), evaluation in held.cells.items():
+        earlier = [
+            name
+            for name, twin in twins.items()
+            if twin == twins.get(condition)
+            and (name, model) in held.cells
+            and features[name] < features[condition]
+            and rank[name] < rank[condition]
+        ]
+        if earlier:
+            fullest = max(earlier, key=lambda name: (rank[name], len(features[name])))
+            contrasts.append(f1_contrast(held, "tier_gain", evaluation, held.cells[fullest, model]))
+    return corrected(contrasts)
+
+
+def _features(study: Study, condition: str) -> set[str | None]:
+    settings = study.conditions[condition]
+    return {*settings.metadata, *([None] if settings.text_statistics else [])}
+
+
 def permutation_contrasts(held: HeldOut) -> list[Contrast]:
     """The weighted F1 that a model loses when one column is shuffled, as a mean over the shuffles."""
     contrasts = []

@@ -7,7 +7,7 @@ from dissensus.analysis.factorial import factorial_contrasts
 from dissensus.analysis.heldout import HeldOut
 from dissensus.analysis.human import human_references
 from dissensus.analysis.juries import jury_figures
-from dissensus.analysis.metadata import metadata_gains, permutation_contrasts
+from dissensus.analysis.metadata import metadata_gains, permutation_contrasts, tier_contrasts
 from dissensus.analysis.repeats import cost_table, seed_scores
 from dissensus.analysis.rows import Contrast, Score, tidy
 from dissensus.analysis.scoring import score_cells
@@ -31,6 +31,7 @@ class Analysis:
             *condition_contrasts(held),
             *gap_contrasts(held),
             *(gain.contrast for gain in self.gains),
+            *tier_contrasts(held),
             *permutation_contrasts(held),
             *(figure.contrast for figure in self.juries),
             *(contrast for reference in self.human for contrast in reference.contrasts),

@@ -33,6 +33,11 @@ def condition_name(study: Study, condition: str) -> str:
     return f"{condition} (leaking)" if study.leaking(condition) else condition
 
 
+def quoted(study: Study, condition: str) -> str:
+    """In a sentence, where a name such as "text" or "hard" would pass for a word."""
+    return f"\N{LEFT DOUBLE QUOTATION MARK}{condition_name(study, condition)}\N{RIGHT DOUBLE QUOTATION MARK}"
+
+
 def model_name(model: str) -> str:
     return "best models" if model == CHAMPION else model
 

@@ -3,8 +3,8 @@
 from dissensus.analysis.study import Analysis
 from dissensus.report.charts import interval_chart
 from dissensus.report.content import Block, Plot, Section
-from dissensus.report.table import MISSING, Cell, Table, number
-from dissensus.report.wording import condition_name, counted, joined, with_interval
+from dissensus.report.table import UNDEFINED, Cell, Table, number
+from dissensus.report.wording import condition_name, counted, joined, quoted, with_interval
 
 
 def best_section(analysis: Analysis) -> Section:
@@ -15,14 +15,14 @@ def best_section(analysis: Analysis) -> Section:
         champion = held.champions.get(condition)
         size = len(held.samples[condition].rows)
         if champion is None:
-            rows.append([name, MISSING, "", size, None, None, None, None, None])
+            rows.append([name, *[None] * 6, size, ""])
             continue
         scores = [analysis.score(condition, champion.model, m) for m in ("f1_weighted", "accuracy", "auc")]
         rivals = analysis.select("model", condition=condition)
         alike = ", ".join(rival.model for rival in rivals if not rival.significant)
-        alike = alike or ("none" if rivals else "no other model")
-        rows.append([name, champion.model, alike, size, champion.trials, champion.validation_f1, *scores])
-    header = ["Condition", "Best model", "Can't be told from it", "Test items", "Trials", "Validation F1"]
+        alike = alike or ("none" if rivals else UNDEFINED)
+        rows.append([name, champion.model, *scores, champion.validation_f1, champion.trials, size, alike])
+    header = ["Condition", "Best model", "Weighted F1", "Accuracy", "AUC", "Validation F1", "Trials"]
     note = "A model can't be told from the best if a paired test on the test items finds no difference."
     if any(map(analysis.study.leaking, held.conditions)):
         note += " A leaking condition sees a product of the annotation, so its score can't be had in use."
@@ -32,10 +32,10 @@ def best_section(analysis: Analysis) -> Section:
         Table(
             "best-models",
             "The best model of each condition",
-            [*header, "Weighted F1", "Accuracy", "AUC"],
+            [*header, "Test items", "Can't be told from it"],
             rows,
             note,
-            text_columns=3,
+            text_columns=2,
         ),
     ]
     if held.cells:
@@ -58,15 +58,15 @@ def _findings(analysis: Analysis) -> list[str]:
         score, champion = scored[0]
         lead = f"The best model by validation, {champion.model}," if rivals else f"The model {champion.model}"
         size = counted(len(analysis.held.samples[champion.condition].rows), "test item")
-        text = (
-            f"{lead} reaches a weighted F1 of {with_interval(score)} on the {size} of {champion.condition}."
-        )
+        name = quoted(analysis.study, champion.condition)
+        text = f"{lead} reaches a weighted F1 of {with_interval(score)} on the {size} of {name}."
         if alike:
             text += f" On these items {joined([rival.model for rival in alike])} can't be told from it."
         return [text]
     scored.sort(key=lambda pair: pair[0].value)
     low, high = (
-        f"{number(score.value)} ({e.model} on {e.condition})" for score, e in (scored[0], scored[-1])
+        f"{number(score.value)} ({e.model} on {quoted(analysis.study, e.condition)})"
+        for score, e in (scored[0], scored[-1])
     )
     lead = "With each condition's best model, weighted" if rivals else "Across the conditions, weighted"
     text = f"{lead} F1 on the test items ranges from {low} to {high}."

@@ -8,7 +8,14 @@ from dissensus.analysis.study import Analysis
 from dissensus.report.charts import box_chart, interval_chart
 from dissensus.report.content import Block, Folded, Plot, Section
 from dissensus.report.table import UNDEFINED, Cell, PValue, Share, Table, show
-from dissensus.report.wording import METRIC_NAMES, condition_name, measure_name, task_name, with_interval
+from dissensus.report.wording import (
+    METRIC_NAMES,
+    condition_name,
+    measure_name,
+    quoted,
+    task_name,
+    with_interval,
+)
 from dissensus.results import Evaluation
 
 _VOTE_METRICS = [metric for metric in METRIC_NAMES if metric.startswith("vote_")]
@@ -51,7 +58,7 @@ def _introduction(analysis: Analysis, lead: Evaluation) -> str:
     disagreed = masks["disagreed"].sum()
     text = (
         f"The annotators disagreed on {disagreed:,} of the {len(sample.rows):,} test items of "
-        f"{condition_name(analysis.study, lead.condition)} ({disagreed / len(sample.rows):.1%})."
+        f"{quoted(analysis.study, lead.condition)} ({disagreed / len(sample.rows):.1%})."
     )
     if "boundary" in masks and (classes := analysis.study.report.boundary):
         size = masks["boundary"].sum()
@@ -71,7 +78,7 @@ def _findings(analysis: Analysis, lead: Evaluation) -> list[str]:
         return []
     verdict = "a gap of" if gap.significant else "no clear gap, at"
     return [
-        f"In the condition {condition_name(analysis.study, lead.condition)}, {lead.model} is right on "
+        f"In the condition {quoted(analysis.study, lead.condition)}, {lead.model} is right on "
         f"{agreed.value:.0%} of the items that all annotators agreed on, and on {disagreed.value:.0%} of "
         f"those they disagreed on: {verdict} {with_interval(gap.estimate)}."
     ]

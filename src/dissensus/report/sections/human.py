@@ -4,7 +4,14 @@ from dissensus.analysis.human import HumanReference
 from dissensus.analysis.study import Analysis
 from dissensus.report.content import Block, Section
 from dissensus.report.table import Cell, Table
-from dissensus.report.wording import condition_name, counted, difference_cell, task_name, with_interval
+from dissensus.report.wording import (
+    condition_name,
+    counted,
+    difference_cell,
+    quoted,
+    task_name,
+    with_interval,
+)
 
 _METRICS = ("accuracy", "f1_weighted")
 
@@ -69,8 +76,9 @@ def _findings(analysis: Analysis, reference: HumanReference) -> list[str]:
     verdict = "more often" if lead.estimate.value > 0 else "less often"
     human, model = reference.annotator["accuracy"], reference.models[best.condition, best.model, "accuracy"]
     return [
-        f"On {_task(analysis, reference)}, one annotator matches the majority of the others, where they have "
-        f"one, {human.value:.0%} of the time. The model {best.model} ({best.condition}) matches it "
-        f"{verdict if lead.significant else 'about as often'}, at {model.value:.0%}: a difference of "
+        f"On {_task(analysis, reference)}, where the other annotators have a majority, one annotator matches "
+        f"it {human.value:.1%} of the time. Trained as {quoted(analysis.study, best.condition)}, "
+        f"{best.model} matches it {model.value:.1%} of the time, which is "
+        f"{verdict if lead.significant else 'not clearly different'}: a difference of "
         f"{with_interval(lead.estimate)}."
     ]

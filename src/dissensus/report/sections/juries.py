@@ -60,16 +60,16 @@ def _plot(analysis: Analysis, cell: tuple[str, str], figures: list[JuryFigure]) 
 
 
 def _finding(analysis: Analysis, figures: list[JuryFigure]) -> str:
-    shares = [figure for figure in figures if figure.contrast.metric.startswith(_SHARE)]
-    largest = max(shares, key=lambda figure: round(abs(figure.contrast.estimate.value), 9))
+    clear = [f for f in figures if f.contrast.metric.startswith(_SHARE) and f.contrast.significant]
+    model = figures[0].contrast.model
+    if not clear:
+        return f"No jury of chosen annotators clearly changes how often {model} predicts each class."
+    largest = max(clear, key=lambda figure: round(abs(figure.contrast.estimate.value), 9))
     shift = largest.contrast
-    who = f"{shift.model} ({condition_name(analysis.study, shift.condition)})"
-    if not shift.significant:
-        return f"No jury clearly changes how often {who} predicts each class."
     text = (
-        f"The largest shift that a jury brings to {who}: the jury {shift.detail} predicts "
-        f"{shift.metric.removeprefix(_SHARE)} for {largest.jury.value:.1%} of the test items, where all "
-        f"annotators' heads together do for {largest.all_heads.value:.1%}."
+        f"Whose view {model} follows changes its verdicts. The jury {shift.detail} shifts them most: it "
+        f"calls {largest.jury.value:.1%} of the test items {shift.metric.removeprefix(_SHARE)}, against "
+        f"{largest.all_heads.value:.1%} for the average of all annotators."
     )
     own = next(
         f.contrast
@@ -77,9 +77,10 @@ def _finding(analysis: Analysis, figures: list[JuryFigure]) -> str:
         if (f.contrast.detail, f.contrast.metric) == (shift.detail, "juror_agreement")
     )
     if own.n:
-        better = "better" if own.estimate.value > 0 else "worse"
+        verdict = "better" if own.estimate.value > 0 else "worse"
+        verdict = verdict if own.significant else "neither clearly better nor worse"
         text += (
-            f" It matches its jurors' own votes {better if own.significant else 'about as well'}: the "
-            f"difference is {with_interval(own.estimate)}."
+            f" It matches its jurors' own votes {verdict} than that average does: a difference of "
+            f"{with_interval(own.estimate)}."
         )
     return text

@@ -1,6 +1,7 @@
 """What features beside the text add, and which of them leak the label."""
 
-from dissensus.analysis.metadata import TIERS, Gain
+from dissensus.analysis.metadata import TIERS, Gain, tier
+from dissensus.analysis.rows import Contrast
 from dissensus.analysis.study import Analysis
 from dissensus.report.charts import interval_chart
 from dissensus.report.content import Block, Folded, Plot, Section
@@ -11,6 +12,7 @@ from dissensus.report.wording import (
     counted,
     difference_cell,
     paired_cells,
+    quoted,
     size_of,
     with_interval,
 )
@@ -18,9 +20,9 @@ from dissensus.report.wording import (
 _KNOWN = {"text": "from the text", "posting": "at posting", "later": "later", "annotation": "from annotation"}
 _FEATURES = {
     "text": "statistics of the text",
-    "posting": "metadata known at posting",
-    "later": "metadata that is known only later",
-    "annotation": "products of the annotation",
+    "posting": "features known at posting",
+    "later": "features up to those known only later",
+    "annotation": "features that include products of the annotation",
 }
 
 
@@ -34,6 +36,8 @@ def metadata_section(analysis: Analysis) -> Section | None:
             "leaks the label, and no model in use could have it.",
             _gain_table(analysis, gains),
         ]
+    if analysis.select("tier_gain"):
+        blocks.append(_tier_table(analysis))
     if plots := [plot for plot in (_gain_plot(analysis, gains), _permutation_plot(analysis)) if plot]:
         blocks.append(plots)
     if analysis.select("permutation"):
@@ -60,6 +64,27 @@ def _gain_table(analysis: Analysis, gains: list[Gain]) -> Table:
         "Known is when the last of the condition's features becomes known. Fixed items are wrong on the text "
         f"alone and right with the features; broken items are the reverse. {PAIRED_NOTE}",
         text_columns=3,
+    )
+
+
+def _tier_table(analysis: Analysis) -> Table:
+    study = analysis.study
+    rows: list[list[Cell]] = [
+        [
+            *(condition_name(study, name) for name in (c.condition, c.versus_condition)),
+            _KNOWN[tier(study, c.condition)],
+            c.model,
+            *paired_cells(c),
+        ]
+        for c in analysis.select("tier_gain")
+    ]
+    return Table(
+        "tier-gain",
+        "The gain over the features that are known sooner, in weighted F1",
+        ["Condition", "Minus", "Known", "Model", "Gain", "p"],
+        rows,
+        PAIRED_NOTE,
+        text_columns=4,
     )
 
 
@@ -139,24 +164,26 @@ def _screen_table(analysis: Analysis) -> Table:
 
 def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
     """For each tier, the gain of the model that does best on validation."""
-    findings, cells = [], analysis.held.cells
-    for tier in dict.fromkeys(gain.tier for gain in gains):
-        in_tier = [gain for gain in gains if gain.tier == tier]
+    findings, study, cells = [], analysis.study, analysis.held.cells
+    for known in dict.fromkeys(gain.tier for gain in gains):
+        in_tier = [gain for gain in gains if gain.tier == known]
         gain = max(in_tier, key=lambda g: cells[g.contrast.condition, g.contrast.model].validation_f1)
-        contrast = gain.contrast
-        if contrast.significant:
-            verb = "raises" if contrast.estimate.value > 0 else "lowers"
-            effect = f"{verb} the weighted F1 of {contrast.model} by {size_of(contrast.estimate)}"
-        else:
-            effect = (
-                f"makes no clear difference to {contrast.model}: weighted F1 changes by "
-                f"{with_interval(contrast.estimate)}"
-            )
-        name = condition_name(analysis.study, contrast.condition)
-        text = f"In the condition {name}, adding {_FEATURES[tier]} {effect}."
-        if tier == "annotation":
-            text += " These leak the label: no model in use could have them."
-        else:
-            text += f" It fixes {counted(gain.fixed, 'test item')} and breaks {gain.broken:,}."
+        condition, model = gain.contrast.condition, gain.contrast.model
+        text = (
+            f"With {_FEATURES[known]}, {model} in {quoted(study, condition)} {_effect(gain.contrast)} "
+            f"over the text alone, fixing {counted(gain.fixed, 'test item')} and breaking {gain.broken:,}."
+        )
+        if step := analysis.find("tier_gain", condition=condition, model=model):
+            text += f" Over {quoted(study, step.versus_condition)}, it {_effect(step)}."
+        if known == "annotation":
+            text += " Such features leak the label: no model in use could have them."
         findings.append(text)
     return findings
+
+
+def _effect(contrast: Contrast) -> str:
+    if not contrast.significant:
+        return f"shows no clear gain in weighted F1, at {with_interval(contrast.estimate)}"
+    return (
+        f"{'gains' if contrast.estimate.value > 0 else 'loses'} {size_of(contrast.estimate)} in weighted F1"
+    )

@@ -43,18 +43,18 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
     for model in models:
         evaluation = analysis.held.cells.get((condition, model))
         if evaluation is None:
-            rows.append([model, "", *[None] * 6])
+            rows.append([model, *[None] * 4, "", "", ""])
             continue
         contrast = analysis.find("model", condition=condition, model=model)
         rows.append(
             [
                 model,
-                _standing(evaluation, contrast),
-                evaluation.trials,
-                evaluation.validation_f1,
                 analysis.score(condition, model),
                 analysis.score(condition, model, "auc"),
+                evaluation.validation_f1,
+                evaluation.trials,
                 *(paired_cells(contrast) if contrast else ["", ""]),
+                _standing(evaluation, contrast),
             ]
         )
     champion = analysis.held.champions.get(condition)
@@ -62,10 +62,9 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
     return Table(
         f"models-{condition}",
         f"{condition_name(analysis.study, condition)}: {size:,} test items",
-        ["Model", "Standing", "Trials", "Validation F1", "Weighted F1", "AUC", "F1 minus the best's", "p"],
+        ["Model", "Weighted F1", "AUC", "Validation F1", "Trials", "F1 minus the best's", "p", "Standing"],
         rows,
         PAIRED_NOTE if len(models) > 1 else "",
-        text_columns=2,
         strong_rows=tuple(i for i, model in enumerate(models) if champion and model == champion.model),
     )
 

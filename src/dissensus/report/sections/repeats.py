@@ -6,7 +6,7 @@ from dissensus.analysis.repeats import COSTS
 from dissensus.analysis.study import Analysis
 from dissensus.report.content import Folded, Section
 from dissensus.report.table import Cell, Table, number
-from dissensus.report.wording import condition_name, counted
+from dissensus.report.wording import condition_name, counted, quoted
 
 
 def seed_section(analysis: Analysis) -> Section | None:
@@ -37,7 +37,7 @@ def seed_section(analysis: Analysis) -> Section | None:
     if np.ptp(values) > 0:
         finding = (
             f"Training again with another seed moves weighted F1 by up to {number(np.ptp(values))} "
-            f"({model} on {condition_name(analysis.study, condition)}, {counted(len(values), 'seed')})."
+            f"({model} on {quoted(analysis.study, condition)}, {counted(len(values), 'seed')})."
         )
     intro = (
         "The winning settings were trained again with other seeds. Every other figure on this page is the "

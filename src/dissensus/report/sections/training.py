@@ -4,10 +4,16 @@ from dissensus.analysis.rows import Contrast
 from dissensus.analysis.study import Analysis
 from dissensus.report.charts import interval_chart
 from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.table import Cell, PValue, Table, number
-from dissensus.report.wording import PAIRED_NOTE, condition_name, counted, joined, measure_name, paired_cells
-
-MOST_NAMED = 3
+from dissensus.report.table import Cell, PValue, Table
+from dissensus.report.wording import (
+    PAIRED_NOTE,
+    condition_name,
+    joined,
+    measure_name,
+    paired_cells,
+    quoted,
+    size_of,
+)
 
 
 def training_section(analysis: Analysis) -> Section | None:
@@ -70,23 +76,25 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
         "accuracy on disagreed items": among(by_slice, "disagreed", "accuracy"),
         "confidence in boundary errors": among(by_slice, "boundary", "error_confidence"),
     }
-    baselines = joined(list(dict.fromkeys(contrast.versus_condition for contrast in overall)))
-    against = f"Against the condition {baselines}"
     findings, unchanged = [], []
     for measure, contrasts in questions.items():
-        clear = sorted((c for c in contrasts if c.significant), key=lambda c: -abs(c.estimate.value))
-        if clear:
-            named = [
-                f"{c.condition} ({c.model}, {number(c.estimate.value, True)})" for c in clear[:MOST_NAMED]
-            ]
-            findings.append(
-                f"{against}, another way of training clearly changes {measure} in "
-                f"{len(clear)} of {counted(len(contrasts), 'comparison')}"
-                f"{', most' if len(clear) > MOST_NAMED else ':'} for {joined(named)}."
+        if clear := [contrast for contrast in contrasts if contrast.significant]:
+            most = max(clear, key=lambda contrast: abs(contrast.estimate.value))
+            ours, theirs = (quoted(analysis.study, name) for name in (most.condition, most.versus_condition))
+            verb = "raises" if most.estimate.value > 0 else "lowers"
+            text = (
+                f"Training {most.model} as {ours} in place of {theirs} "
+                f"{verb} its {measure} by {size_of(most.estimate)}."
             )
+            if len(contrasts) > 1:
+                rank = f"largest of {len(clear)} clear differences" if clear[1:] else "only clear difference"
+                text += f" That is the {rank} in {len(contrasts)} comparisons."
+            findings.append(text)
         elif contrasts:
             unchanged.append(measure)
     if unchanged:
-        measures = " or ".join(unchanged)
-        findings.insert(0, f"{against}, no other way of training clearly changes {measures}.")
+        baselines = joined(
+            [quoted(analysis.study, name) for name in dict.fromkeys(c.versus_condition for c in overall)]
+        )
+        findings.append(f"Against {baselines}, no way of training clearly changes {' or '.join(unchanged)}.")
     return findings
