@@ -67,7 +67,7 @@ def test_the_split_of_the_cost_leads_the_page_with_its_computed_figure(folder):
     part = pd.read_csv(folder / "contrasts.csv").query(
         "contrast == 'test_set_part' and versus_condition == 'multi-majority' and model == 'sharp'"
     )
-    assert page.index(f"harder test items account for {part['value'].item():.3f}") < page.index("<section")
+    assert page.index(f"Testing on them costs {part['value'].item():.3f}") < page.index("<section")
     assert re.search(r'<section id="([^"]*)', page)[1] == "cross-testing"
 
 

@@ -1,5 +1,7 @@
 """The best model of each condition."""
 
+from math import isnan
+
 from dissensus.analysis.study import Analysis
 from dissensus.report.charts import interval_chart
 from dissensus.report.content import Block, Plot, Section
@@ -50,6 +52,7 @@ def best_section(analysis: Analysis) -> Section:
 def _findings(analysis: Analysis) -> list[str]:
     champions = [e for e in analysis.held.champions.values() if not analysis.study.leaking(e.condition)]
     scored = [(score, e) for e in champions if (score := analysis.score(e.condition, e.model))]
+    scored = [(score, e) for score, e in scored if not isnan(score.value)]
     if not scored:
         return []
     rivals = [rival for e in champions for rival in analysis.select("model", condition=e.condition)]

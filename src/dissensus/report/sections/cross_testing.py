@@ -50,6 +50,13 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
     ]
     full_size = [split for split in splits if not split.downsampled]
     findings = [*_verdict(splits), *map(_finding, full_size or splits)]
+    # A larger training set can make up for what contested labels cost, so the reader needs both figures.
+    findings += [
+        f"Those items also make the training set larger. On the {split.name}, training {split.cost.model} on them "
+        f"{_effect(split.training)}."
+        for split in splits
+        if split.downsampled and full_size
+    ]
     return Section("cross-testing", "Harder test, or worse training?", blocks, findings)
 
 
@@ -68,29 +75,28 @@ def _splits(analysis: Analysis) -> list[_Split]:
             name = task_name(analysis.study, pure, held.samples[pure].classes).removeprefix("the ")
             downsampled = mixed != contested
             splits.append(
-                _Split(f"{name}, equal training size" if downsampled else name, downsampled, *parts)
+                _Split(f"{name} at equal training size" if downsampled else name, downsampled, *parts)
             )
     return sorted(splits, key=lambda split: split.downsampled)
 
 
 def _finding(split: _Split) -> str:
-    cost, test_set, training = split.cost, split.test_set, split.training
+    cost = split.cost
     if cost.significant:
         verb = "lowers" if cost.estimate.value > 0 else "raises"
         change = f"{verb} the weighted F1 of {cost.model} by {size_of(cost.estimate)}"
     else:
         change = f"brings {cost.model} no clear loss: {with_interval(cost.estimate)} in weighted F1"
-    if test_set.significant:
-        harder = "harder" if test_set.estimate.value > 0 else "easier"
-        tested = f"The {harder} test items account for {size_of(test_set.estimate)}"
-    else:
-        tested = f"Testing on them has no clear effect, at {with_interval(test_set.estimate)}"
-    if training.significant:
-        verb = "costs" if training.estimate.value > 0 else "gains"
-        trained = f"training on them {verb} {size_of(training.estimate)}"
-    else:
-        trained = f"training on them has no clear effect, at {with_interval(training.estimate)}"
-    return f"On the {split.name}, adding the items that annotators disagree on {change}. {tested}; {trained}."
+    return (
+        f"On the {split.name}, adding the items that annotators disagree on {change}. Testing on them "
+        f"{_effect(split.test_set)}; training on them {_effect(split.training)}."
+    )
+
+
+def _effect(part: Contrast) -> str:
+    if not part.significant:
+        return f"has no clear cost, at {with_interval(part.estimate)}"
+    return f"{'costs' if part.estimate.value > 0 else 'gains'} {size_of(part.estimate)}"
 
 
 def _verdict(splits: list[_Split]) -> list[str]:

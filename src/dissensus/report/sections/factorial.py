@@ -127,7 +127,7 @@ def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str)
             )
     equal = _find(analysis, CHAMPION, "cost_of_ambiguity", design.complex_pure, design.downsampled or "")
     if equal:
-        verdict = "cost" if equal.estimate.low > 0 else "have no clear cost, at"
+        verdict = "cost the best models" if equal.estimate.low > 0 else "have no clear cost, at"
         sentences.append(
             f"With training sets of equal size on the {complex_}, contested items {verdict} "
             f"{with_interval(equal.estimate)}."
