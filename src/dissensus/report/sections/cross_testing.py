@@ -52,8 +52,8 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
     findings = [*_verdict(splits), *map(_finding, full_size or splits)]
     # A larger training set can make up for what contested labels cost, so the reader needs both figures.
     findings += [
-        f"Those items also make the training set larger. On the {split.name}, training {split.cost.model} on them "
-        f"{_effect(split.training)}."
+        f"Those items also make the training set larger. On the {split.name}, training "
+        f"{split.cost.model} on them {_effect(split.training)}."
         for split in splits
         if split.downsampled and full_size
     ]
