@@ -21,3 +21,75 @@ def real_data():
     if not (SHARED / "data").is_dir():
         pytest.skip("the real corpora (../shared/data) are absent")
     return SHARED / "data"
+
+
+@pytest.fixture
+def nltk_data(monkeypatch):
+    import nltk
+
+    if not (SHARED / "nltk_data").is_dir():
+        pytest.skip("NLTK's data (../shared/nltk_data) is absent")
+    monkeypatch.setattr(nltk.data, "path", [str(SHARED / "nltk_data")])
+    monkeypatch.setenv("NLTK_DATA", str(SHARED / "nltk_data"))
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of an untrained two-layer BERT that knows the words of the simulated corpus."""
+    import torch
+    import transformers
+
+    from dissensus.corpus.simulated import simulate_corpus
+    from dissensus.corpus.text import words
+
+    known = sorted({word for text in simulate_corpus(300).items["text"] for word in words(text)})
+    vocabulary = {token: number for number, token in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", *known])}
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.BertConfig(vocab_size=len(vocabulary) + 1, max_position_embeddings=64, **sizes)
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def write_study():
+    """Write simulated votes and a small study of them into a folder; keywords replace blocks of the study."""
+    import yaml
+
+    from dissensus.corpus.simulated import simulate_corpus
+
+    def write(folder, change_votes=lambda votes: votes, **blocks):
+        corpus = simulate_corpus(400)
+        items = corpus.items.assign(part=["train", "train", "train", "validation", "test"] * 80)
+        votes = corpus.votes.drop(columns="weight").merge(items).merge(corpus.annotators)
+        folder.mkdir(parents=True, exist_ok=True)
+        change_votes(votes).to_csv(folder / "votes.csv", index=False)
+        columns = {"item": "item_id", "annotator": "annotator", "label": "label", "split": "part"}
+        study = {
+            "name": "small",
+            "corpus": {"path": "votes.csv", "simulated": True, "attributes": ["temper"], **columns},
+            "split": {"source": "published"},
+            "conditions": {"majority": {}},
+            "models": {"lr": {"family": "lr", "grid": {"C": [1, 0.01, 10]}}},
+            "budgets": {"quick": ["lr"]},
+            **blocks,
+        }
+        (folder / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+        return folder / "study.yaml"
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def runs_of():
+    """A study's MLflow runs of one step, oldest first, read without the package's own code."""
+    from mlflow import MlflowClient
+
+    def read(home, step, study="small"):
+        client = MlflowClient(f"sqlite:///{home}/mlflow.db")
+        experiment = client.get_experiment_by_name(study).experiment_id
+        return client.search_runs([experiment], f"tags.step = '{step}'", order_by=["start_time ASC"])
+
+    return read

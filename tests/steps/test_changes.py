@@ -1,0 +1,83 @@
+"""What happens when data or settings change between commands."""
+
+import mlflow
+import pandas as pd
+import pytest
+
+from dissensus.errors import InputError
+from dissensus.steps.runner import run_steps
+from dissensus.studies.plan import make_plan
+
+NO_REPORT = ("curate", "tune", "evaluate", "register")
+
+
+def lr(strength):
+    return {"lr": {"family": "lr", "settings": {"C": strength}}}
+
+
+def without(part):
+    return lambda votes: votes[votes["item_id"] != votes["item_id"][votes["part"] == part].iloc[0]]
+
+
+def test_only_a_better_model_on_the_same_validation_items_becomes_the_champion(tmp_path, write_study):
+    def aliases_after(path, promote=False):
+        run_steps(make_plan(path), tmp_path, NO_REPORT, promote)
+        client = mlflow.MlflowClient(*[f"sqlite:///{tmp_path}/mlflow.db"] * 2)
+        return {
+            alias: int(number)
+            for alias, number in client.get_registered_model("small-majority").aliases.items()
+        }
+
+    assert aliases_after(write_study(tmp_path, models=lr(0.001))) == {"champion": 1}
+    assert aliases_after(write_study(tmp_path, models=lr(10))) == {"champion": 2}
+    assert aliases_after(write_study(tmp_path, models=lr(0.001))) == {"champion": 2, "challenger": 1}
+    other = write_study(tmp_path, without("validation"), models=lr(10))
+    assert aliases_after(other) == {"champion": 2, "challenger": 3}
+    assert aliases_after(other, promote=True) == {"champion": 3}
+
+
+def test_other_data_never_reuses_or_mixes_with_old_results(tmp_path, write_study, runs_of):
+    def counts():
+        return [len(runs_of(tmp_path, step)) for step in ("curate", "trial", "evaluate")]
+
+    run_steps(make_plan(write_study(tmp_path, models=lr(1))), tmp_path, NO_REPORT)
+    run_steps(make_plan(write_study(tmp_path, lambda votes: votes[::-1], models=lr(1))), tmp_path, NO_REPORT)
+    assert counts() == [1, 1, 1]
+    run_steps(make_plan(write_study(tmp_path, without("test"), models=lr(1))), tmp_path, NO_REPORT)
+    assert counts() == [2, 1, 2]
+
+    path = write_study(tmp_path, without("train"), models=lr(1))
+    with pytest.raises(InputError, match="dissensus curate"):
+        run_steps(make_plan(path), tmp_path, ("tune",))
+    run_steps(make_plan(path), tmp_path, ("curate",))
+    with pytest.raises(InputError, match="dissensus tune"):
+        run_steps(make_plan(path), tmp_path, ("evaluate",))
+    run_steps(make_plan(path), tmp_path)
+    assert counts() == [3, 2, 3]
+    results = pd.read_csv(tmp_path / "reports" / "small" / "results.csv")
+    assert set(results["run_id"]) == {runs_of(tmp_path, "evaluate")[-1].info.run_id}
+
+
+@pytest.mark.parametrize(
+    ("column", "declared", "message"),
+    [
+        ("giveaway", {"kind": "category", "known": "posting"}, "'giveaway' gives the label away.*allow_leak"),
+        ("table_number", {"kind": "number", "known": "annotation"}, "is a product of annotation"),
+        ("chanel", {"kind": "category", "known": "posting"}, "Did you mean 'channel'"),
+        ("channel", {"kind": "number", "known": "posting"}, "must hold numbers"),
+    ],
+)
+def test_unfit_metadata_is_refused_before_anything_is_stored(
+    tmp_path, write_study, runs_of, column, declared, message
+):
+    path = write_study(
+        tmp_path,
+        lambda votes: votes.assign(
+            giveaway=votes.groupby("item_id")["label"].transform(lambda labels: labels.mode()[0])
+        ),
+        metadata={column: declared},
+        conditions={"fused": {"metadata": [column]}},
+    )
+    with pytest.raises(InputError, match=message):
+        run_steps(make_plan(path), tmp_path)
+    assert not runs_of(tmp_path, "curate")

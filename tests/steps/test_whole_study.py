@@ -1,0 +1,267 @@
+"""One study with every kind of condition and model, run once against real stores."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import mlflow
+import optuna
+import pandas as pd
+import psutil
+import pytest
+from sklearn import metrics
+
+from dissensus.steps.runner import run_steps
+from dissensus.studies.plan import make_plan
+
+NEURAL = {"epochs": 2, "learning_rate": 0.01, "mixed_precision": False}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, write_study, tiny_encoder, runs_of):
+    home = tmp_path_factory.mktemp("a home")
+    encoder = shutil.copytree(tiny_encoder, home / "encoder")
+    path = write_study(
+        home,
+        lambda votes: votes.assign(label=votes["label"].replace("furious", "<very/furious>"), raters=3),
+        metadata={
+            "channel": {"kind": "category", "known": "posting"},
+            "table_number": {"kind": "number", "known": "later"},
+            "raters": {"kind": "number", "known": "annotation", "allow_leak": True},
+        },
+        conditions={
+            "pure": {"agreement": "unanimous"},
+            "heads": {"target": "annotators", "min_annotator_items": 20},
+            "fused": {"target": "soft", "metadata": ["channel", "table_number"]},
+            "leaking": {"metadata": ["raters"]},
+        },
+        juries={side: {"attribute": "temper", "weights": {side: 1}} for side in ("strict", "lenient")},
+        models={
+            "lr": {"family": "lr", "grid": {"C": [0.01, 3]}},
+            "tiny": {
+                "family": "encoder",
+                "settings": {**NEURAL, "checkpoint": "encoder"},
+                "random": {"learning_rate": {"low": 0.001, "high": 0.01, "log": True}},
+                "trials": 2,
+            },
+        },
+        budgets={"quick": ["lr", "tiny"]},
+    )
+    run_steps(make_plan(path), home)
+    uri = f"sqlite:///{home}/mlflow.db"
+    results = pd.read_csv(home / "reports" / "small" / "results.csv")
+    items = pd.read_csv(home / "votes.csv").drop_duplicates("item_id").set_index("item_id")
+    client = mlflow.MlflowClient(uri, uri)
+    return SimpleNamespace(
+        home=home,
+        path=path,
+        uri=uri,
+        results=results,
+        items=items,
+        client=client,
+        encoder=encoder,
+        runs=lambda step: runs_of(home, step),
+    )
+
+
+@pytest.fixture
+def tracking(study):
+    mlflow.set_tracking_uri(study.uri)
+    yield
+    mlflow.set_tracking_uri(None)
+
+
+def predictions_of(study, run_id):
+    return pd.read_parquet(study.client.download_artifacts(run_id, "predictions.parquet")).set_index(
+        "item_id"
+    )
+
+
+def test_the_figures_in_both_places_are_scikit_learns_on_the_stored_predictions(study):
+    evaluations = study.runs("evaluate")
+    assert len(evaluations) == 7  # a classical model has no heads
+    for run in evaluations:
+        stored = predictions_of(study, run.info.run_id)
+        assert set(stored.index) == set(study.items.index[study.items["part"] != "train"])
+        test = stored[(stored["split"] == "test") & stored["label"].notna()]
+        probabilities = test.filter(regex="^p_").rename(columns=lambda name: name[2:]).sort_index(axis=1)
+        expected = {
+            "f1_weighted": metrics.f1_score(test["label"], probabilities.idxmax(axis=1), average="weighted"),
+            "auc": metrics.roc_auc_score(test["label"], probabilities, multi_class="ovr"),
+        }
+        own = study.results.query("run_id == @run.info.run_id and tested_on == condition and slice == 'all'")
+        for name, value in expected.items():
+            row = own.set_index("metric").loc[name]
+            assert [run.data.metrics[f"test_{name}"], row["value"]] == pytest.approx([value] * 2, abs=1e-6)
+            assert run.data.metrics[f"test_{name}_ci_low"] == pytest.approx(row["ci_low"], abs=1e-6)
+            assert (row["n"], row["trials"]) == (len(test), 2)
+
+
+def test_every_trial_is_a_child_run_linked_both_ways(study):
+    for run in study.runs("trial"):
+        tags = run.data.tags
+        search = optuna.load_study(
+            study_name=tags["optuna_study"], storage=f"sqlite:///{study.home}/optuna.db"
+        )
+        trial = search.trials[int(tags["optuna_trial"])]
+        assert trial.user_attrs["mlflow_run_id"] == run.info.run_id
+        assert trial.value == run.data.metrics["val_f1_weighted"]
+        assert search.user_attrs["mlflow_run_id"] == tags["mlflow.parentRunId"]
+        assert {"val_f1_weighted_ci_low", "val_ece", "val_ece_raw", "temperature"} <= set(run.data.metrics)
+        if tags["model"] == "tiny":
+            assert len(study.client.get_metric_history(run.info.run_id, "epoch_val_f1_weighted")) == 2
+        stored = {artifact.path for artifact in study.client.list_artifacts(run.info.run_id)}
+        assert ("model" in stored) == (tags["model"] == "tiny" or trial.number == search.best_trial.number)
+
+
+def test_champions_are_the_best_on_validation_and_a_leaking_model_is_never_registered(study):
+    assert {model.name for model in study.client.search_registered_models()} == {
+        "small-pure",
+        "small-heads",
+        "small-fused",
+    }
+    for condition in ("pure", "heads", "fused"):
+        trials = [run for run in study.runs("trial") if run.data.tags["condition"] == condition]
+        version = study.client.get_model_version_by_alias(f"small-{condition}", "champion")
+        best = max(run.data.metrics["val_f1_weighted"] for run in trials)
+        assert study.client.get_run(version.run_id).data.metrics["val_f1_weighted"] == best
+        assert set(study.results.query("champion and condition == @condition")["run_id"]) == {version.run_id}
+
+
+def test_every_logged_model_gives_the_stored_probabilities_from_raw_text(study, tracking):
+    for run in study.runs("evaluate"):
+        stored = predictions_of(study, run.info.run_id).sample(25, random_state=0)
+        model = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
+        answers = model.predict(
+            study.items.loc[stored.index, model.metadata.get_input_schema().input_names()]
+        )
+        expected = stored.filter(regex="^p_")
+        assert answers[expected.columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)
+        assert ("p_" + answers["label"]).tolist() == expected.idxmax(axis=1).tolist()
+
+
+def test_a_registered_model_answers_odd_rows_and_names_a_missing_column(study, tracking):
+    model = mlflow.pyfunc.load_model("models:/small-fused@champion")
+    rows = pd.DataFrame(
+        {
+            "text": ["", None, "tea " * 9000],
+            "channel": [None, "new", "guest book"],
+            "table_number": [1, None, 3],
+        }
+    )
+    assert model.predict(rows).filter(regex="^p_").sum(axis=1).tolist() == pytest.approx([1, 1, 1])
+    with pytest.raises(mlflow.MlflowException, match="channel"):
+        model.predict(rows[["text"]])
+
+
+def test_the_champion_is_served_over_http(study, tracking):
+    stored = predictions_of(study, study.client.get_model_version_by_alias("small-fused", "champion").run_id)[
+        :5
+    ]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    programs = Path(sys.executable).parent
+    command = [
+        programs / "mlflow",
+        "models",
+        "serve",
+        "-m",
+        "models:/small-fused@champion",
+        "--env-manager",
+        "local",
+    ]
+    environment = {
+        **psutil.Process().environ(),
+        "MLFLOW_TRACKING_URI": study.uri,
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+    }
+    environment["PATH"] = f"{programs}:{environment['PATH']}"
+    server = psutil.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], env=environment)
+    records = study.items.loc[stored.index, ["text", "channel", "table_number"]].to_dict("records")
+    body = json.dumps({"dataframe_records": records}).encode()
+    request = urllib.request.Request(
+        f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
+    )
+    try:
+        for _ in range(600):
+            assert server.poll() is None
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.3)
+        answers = json.load(
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120)
+        )
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+    expected = stored.filter(regex="^p_")
+    assert pd.DataFrame(answers["predictions"])[expected.columns].to_numpy() == pytest.approx(
+        expected.to_numpy(), abs=1e-5
+    )
+
+
+def test_a_classical_model_runs_from_its_own_wheel_without_torch(study, tmp_path):
+    run = next(run for run in study.runs("evaluate") if run.data.tags["model"] == "lr")
+    folder = Path(study.client.download_artifacts(run.data.tags["fit_run"], "model", tmp_path))
+    *pins, wheel = (folder / "requirements.txt").read_text().split()
+    assert not [pin for pin in pins if pin.startswith(("torch", "dissensus"))]
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-index",
+        "--target",
+        tmp_path / "site",
+        folder / wheel,
+    ]
+    subprocess.run(install, check=True)
+    script = (
+        "import sys; sys.path.insert(0, 'site'); import mlflow.pyfunc, pandas, dissensus;"
+        "model = mlflow.pyfunc.load_model('model'); assert 'torch' not in sys.modules;"
+        "print(dissensus.__file__, model.predict(pandas.DataFrame({'text': ['lovely, perfect cake']})).label[0])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.endswith("site/dissensus/__init__.py content\n")
+
+
+def test_a_rerun_and_a_narrower_run_add_nothing_and_keep_the_tables(study):
+    def state():
+        runs = study.client.search_runs([study.client.get_experiment_by_name("small").experiment_id])
+        tables = [
+            (study.home / "reports" / "small" / name).read_text() for name in ("results.csv", "contrasts.csv")
+        ]
+        return (
+            sorted((run.info.run_id, run.info.status) for run in runs),
+            len(study.client.search_model_versions()),
+            tables,
+        )
+
+    notes = study.home / "reports" / "small" / "my notes.txt"
+    notes.write_text("mine")
+    before = state()
+    run_steps(make_plan(study.path, models="lr", conditions="pure"), study.home)
+    assert state() == before
+    assert {status for _, status in before[0]} == {"FINISHED"}
+    assert notes.read_text() == "mine"
+
+
+def test_compare_needs_neither_data_nor_optuna_nor_a_model(study, monkeypatch):
+    monkeypatch.setattr("dissensus.serving.predictor.load_model", None)
+    hidden = [study.home / name for name in ("votes.csv", "optuna.db", "reports")]
+    for path in hidden:
+        path.rename(f"{path}.away")
+    try:
+        run_steps(make_plan(study.path), study.home, ("compare",))
+        assert pd.read_csv(study.home / "reports" / "small" / "results.csv").equals(study.results)
+    finally:
+        for path in hidden[:2]:
+            Path(f"{path}.away").rename(path)

@@ -1,0 +1,102 @@
+"""The real commands, in real processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+
+PROJECT = Path(__file__).parents[1]
+PROGRAMS = Path(sys.executable).parent
+
+
+def start(program, *arguments, cwd, **variables):
+    environment = {**os.environ, "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}", **variables}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([PROGRAMS / program, *arguments], cwd=cwd, env=environment, text=True, **pipes)
+
+
+def succeed(process):
+    errors = process.communicate()[1]
+    assert process.returncode == 0, errors
+
+
+def test_mlflow_run_from_the_folder_another_folder_and_a_git_url(tmp_path, write_study, runs_of):
+    project, home = tmp_path / "project", tmp_path / "my work"
+    shutil.copytree(
+        PROJECT / "src", project / "src", ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
+    )
+    for name in ("MLproject", "conda.yaml"):
+        shutil.copy(PROJECT / name, project)
+    git = ["git", "-C", project, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Project"]):
+        subprocess.run([*git, *arguments], check=True)
+    write_study(home / "my study")
+
+    local, study = ["--env-manager", "local"], ["-P", "study=my study/study.yaml", "-P", "models=lr"]
+    succeed(start("mlflow", "run", project, *local, "-e", "curate", *study, cwd=home))
+    inside = ["-P", f"study={home}/my study/study.yaml"]
+    succeed(
+        start(
+            "mlflow",
+            "run",
+            ".",
+            *local,
+            "-e",
+            "tune",
+            *inside,
+            cwd=project,
+            MLFLOW_TRACKING_URI="sqlite:///../my work/mlflow.db",
+        )
+    )
+    succeed(
+        start(
+            "mlflow",
+            "run",
+            f"file://{project}/.git",
+            *local,
+            *study,
+            cwd=home,
+            MLFLOW_TRACKING_URI="sqlite:///mlflow.db",
+        )
+    )
+
+    assert sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.db")) == [
+        "my work/mlflow.db",
+        "my work/optuna.db",
+    ]
+    assert [len(runs_of(home, step)) for step in ("curate", "trial", "evaluate", "compare")] == [1, 3, 1, 1]
+    launches = mlflow.MlflowClient(f"sqlite:///{home}/mlflow.db").search_runs(["0"])
+    assert [(run.info.status, run.data.metrics) for run in launches] == [("FINISHED", {})] * 3
+    assert (home / "reports" / "small" / "report.html").exists()
+
+
+def test_two_first_starts_of_the_demo_share_the_work(tmp_path, runs_of):
+    commands = [start("dissensus", "run", "demo", "--models", "lr", cwd=tmp_path) for _ in range(2)]
+    for command in commands:
+        succeed(command)
+    assert len(runs_of(tmp_path, "trial", "demo")) == 15
+    assert "imulated" in (tmp_path / "reports" / "demo" / "report.html").read_text()
+    contrasts = pd.read_csv(tmp_path / "reports" / "demo" / "results.csv")
+    f1 = contrasts.query("condition == tested_on and slice == 'all' and metric == 'f1_weighted'").set_index(
+        "condition"
+    )
+    assert f1["value"]["multiclass-pure"] > f1["value"]["multiclass-majority"] > 0.6
+
+
+def test_bad_input_is_one_line_and_status_2(tmp_path):
+    process = start("dissensus", "run", "ambiguty", cwd=tmp_path)
+    output, errors = process.communicate()
+    assert (process.returncode, output, errors.count("\n")) == (2, "", 1)
+    assert "Did you mean 'ambiguity'?" in errors
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys, dissensus.cli; print([m for m in ('pandas', 'mlflow', 'torch') if m in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
