@@ -137,3 +137,17 @@ def test_any_texts_and_votes_read_back(tmp_path_factory, drawn, layout, form):
         data = tmp_path_factory.mktemp("drawn") / form
         data.write_bytes(content if isinstance(content, bytes) else content.encode())
     assert_reads_back(data, layout, items)
+
+
+def test_mturk_rows_end_before_approve_and_reject(save):
+    path = save(
+        '"WorkerId","Input.text","Answer.taste","Approve","Reject"\n"A1","soup","good"\n"A2","soup","bad"\n'
+    )
+    corpus = read_corpus(path, text="Input.text", annotator="WorkerId", label="Answer.taste")
+    assert list(corpus.votes["label"]) == ["good", "bad"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_no_byte_order_mark(save, encoding):
+    corpus = read_corpus(save("text,label\ncrème,a\n汤,b\n".encode(encoding)), label="label")
+    assert list(corpus.items["text"]) == ["crème", "汤"]

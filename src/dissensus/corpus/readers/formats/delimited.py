@@ -15,6 +15,7 @@ from dissensus.corpus.readers.formats.opening import MAX_CELL_CHARACTERS, open_t
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError
 
+_MTURK_ENDING = ["Approve", "Reject"]  # in the header of a batch's results, but not in its rows
 _DELIMITERS = ",;\t|"
 _MAX_LINE_CHARACTERS = 4 * MAX_CELL_CHARACTERS
 
@@ -30,6 +31,8 @@ def delimited_chunks(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> Ite
         rows = _numbered(_parse(chain(top, lines), delimiter, spec.quotes, strict=True), path)
         position, found = find_header(heads[delimiter], wanted)
         _, header = next(islice(rows, position, None), (0, []))
+        if delimiter == "\t":
+            rows = _unswallowed(rows, len(header), path)
         # Without its columns the table is refused anyway, and that is the better message.
         yield from grid_chunks(path, header, _rectangular(rows, header, delimiter, path) if found else ())
 
@@ -81,12 +84,28 @@ def _numbered(rows: Iterable[list[str]], path: Path) -> Iterator[tuple[int, list
         ) from None
 
 
+def _unswallowed(
+    rows: Iterable[tuple[int, list[str]]], width: int, path: Path
+) -> Iterator[tuple[int, list[str]]]:
+    """Many tab-separated files quote nothing. A text that opens with a quote then takes in the next rows."""
+    for number, row in rows:
+        lines = "\t".join(row).split("\n")
+        if len(lines) > 1 and width > 1 and all(line.count("\t") == width - 1 for line in lines):
+            raise InputError(
+                f"{path}, row {number}: a quotation mark joins {len(lines):,} whole rows into one. Give "
+                "--no-quotes if quotation marks are ordinary characters, or take the tabs out of the text."
+            )
+        yield number, row
+
+
 def _rectangular(
     rows: Iterable[tuple[int, list[str]]], header: Sequence[str], delimiter: str, path: Path
 ) -> Iterator[tuple[int, list[str]]]:
     """A row of another width has its cells under the wrong names, unless the difference is blank."""
     width = len(header)
     named = max((index for index, name in enumerate(header, 1) if name.strip()), default=0)
+    if list(header[:named][-2:]) == _MTURK_ENDING:
+        named -= 2
     for number, row in rows:
         if len(row) == width:
             yield number, row

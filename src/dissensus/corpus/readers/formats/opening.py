@@ -1,6 +1,7 @@
 """From a path to bytes or text: compression, encoding and the limits on size."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -134,12 +135,31 @@ def _encoding_of(path: Path) -> str:
             # End on a whole character: at a line end, which in UTF-16 has a second byte.
             sample += stream.readline(MAX_DOCUMENT_BYTES)
             sample += b"\0" * (len(sample) % 2)
+    if 0 in sample[:2]:  # UTF-16 without its byte-order mark
+        return "utf_16_le" if sample[0] else "utf_16_be"
+    if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        _refuse_damaged_utf8(sample, path)
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     # Valid Unicode is no accident, however odd the text looks, and posts often look odd.
     plausible = [m.encoding for m in matches if m.encoding != "cp1252" or m.chaos < _MOST_CHAOS]
     if not plausible:
         raise InputError(f"{path}: the text is not UTF-8, UTF-16 or Windows-1252. {_NAME_THE_ENCODING}")
     return min(plausible, key=_ENCODINGS.index)
+
+
+def _refuse_damaged_utf8(sample: bytes, path: Path) -> None:
+    """One stray byte would make UTF-8 pass for Windows-1252, and garble every accent in the file."""
+    try:
+        sample.decode()
+    except UnicodeDecodeError as error:
+        text = sample.decode(errors="ignore")
+        stray = len(sample) - len(text.encode())
+        if len(text) - len(text.encode("ascii", "ignore")) > stray:
+            line = sample.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{path}, line {line}: the file is UTF-8, but a character here is not. Type it again, or "
+                "name the encoding with --encoding."
+            ) from None
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
