@@ -28,7 +28,7 @@ _PANELS = {
     "Votes (one layout; none for HateXplain, Jigsaw, Label Studio and LeWiDi)": {
         "label": ("COL", "A row per vote, or a single label per text."),
         "annotator": ("COL", "Who voted, with --label or --vote-list."),
-        "votes": ("A,B,C", "A column per annotator. 'label_*' names all that begin alike."),
+        "votes": ("A,B,C", "A column per annotator. 'label_*' is label_1, label_2 and so on."),
         "counts": ("A,B,C", "A column per class, with its number of votes."),
         "share": ("COL", "The share of positive votes."),
         "total": ("COL", "The number of votes behind --share."),

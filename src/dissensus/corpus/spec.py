@@ -76,6 +76,13 @@ class CorpusSpec(Settings):
             raise ValueError(unknown("layout", layout, LAYOUTS))
         return layout
 
+    @field_validator("classes", "missing", mode="before")
+    @classmethod
+    def _spell_booleans(cls, labels: object) -> object:
+        if not isinstance(labels, list | tuple):
+            return labels
+        return [str(label).lower() if isinstance(label, bool) else label for label in labels]
+
     @model_validator(mode="after")
     def _check_vote_options(self) -> Self:
         if layout := self.layout or self.table_layout:

@@ -63,3 +63,10 @@ def test_shares_without_a_count(real_data):
     counted = tally(corpus.votes, corpus.items["item_id"], corpus.classes)
     assert (corpus.counted, counted.tied.sum(), (counted.shares[:, 1] >= 0.5).sum()) == (False, 659, 2_500)
     assert corpus.items["insult"].dtype == float
+
+
+def test_hatecheck_gold_and_majority_labels_are_no_annotators(corpora, real_data):
+    name = "hatecheck/all_annotations.csv"
+    assert read_corpus(real_data / name, text="test_case", votes=["label_*"]).votes.equals(
+        corpora[name].votes
+    )

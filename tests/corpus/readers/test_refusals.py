@@ -64,6 +64,24 @@ CASES = [
     ("text,a,b\nsoup,0.5,-1\n", COUNTS, "'0.5' is no number of votes"),
     ("text;a;b\nsoup;1,000;1\n", COUNTS, "--decimal"),
     ("text,a,b\n" + "soup,2,1\n" * 4 + "Total,8,4\n", COUNTS, "row 6: the row holds the totals"),
+    (
+        "text,n_a,n_b,n_all\n" + "soup,2,1,3\ncake,0,4,4\n" * 3,
+        {"counts": ["n_*"]},
+        "the column 'n_all' is the sum of the others",
+    ),
+    ("text,v_ann,v_bob,v_gold\nsoup,a,b,a\n", {"votes": ["v_*"]}, "v_ann, v_bob, v_gold have none there"),
+    ("text,x,y\nsoup,['a'],['b']\n", {"votes": ["x", "y"]}, "row 2, column 'x': '['a']' is a list"),
+    (
+        "text,who,label\n" + "".join(f"dish {n},{who},id{n}\n" for n in range(30) for who in "xyz"),
+        {"annotator": "who", "label": "label"},
+        "90 votes have 30 different labels",
+    ),
+    ("text,label\ncrème brûlée,a\n".encode() + b"caf\xc3,b\n", LABEL, "line 3: the file is UTF-8, but"),
+    (
+        'text\tlabel\n"soup\ta\ncake\tb\ntea"\tb\njam\ta\n',
+        LABEL,
+        "row 2: a quotation mark joins 3 whole rows",
+    ),
     ("text,s,n\nsoup,40,5\n", SHARE, "'40' is no share from 0 to 1"),
     ("text,s,n\nsoup,0.5,3\n", SHARE, "no whole number of the votes"),
     ("text,s,n\nsoup,0.5,\n", SHARE, "has no number of votes"),
@@ -119,6 +137,21 @@ def test_paths_are_refused(save, refusal, tmp_path):
     assert "one.csv, two.csv. Name the file itself" in refusal(tmp_path, **LABEL)
     assert "named twice" in refusal([first, first], **LABEL)
     assert "unknown split 'holdout'" in refusal({"holdout": first}, **LABEL)
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "flag"),
+    [
+        ("text,rater,label,a,b", {"annotator": "who", "label": "label"}, "--annotator"),
+        ("text,who,label,a,c", COUNTS, "--counts"),
+        ("text,who,label,c,d", {"votes": ["a", "b"]}, "--votes"),
+        ("c,d,e,f,g", LABEL, "--label"),
+    ],
+)
+def test_each_file_needs_the_columns(save, refusal, header, options, flag):
+    rows = "\nsoup,x,good,1,2\ncake,y,bad,2,0\n"
+    files = [save("text,who,label,a,b" + rows, "train.csv"), save(header + rows, "test.csv")]
+    assert refusal(files, **options).startswith(f"{files[1]}: {flag}: unknown column")
 
 
 def test_two_fitting_sheets_need_a_choice(tmp_path, refusal):

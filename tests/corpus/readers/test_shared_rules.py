@@ -189,3 +189,46 @@ def test_other_cells_decide_an_ambiguous_number():
     assert (first("1,234", "0,5"), first("1,234", "0.5"), first("1.234", "0,5")) == (1.234, 1234, 1234)
     assert (first("1,234", decimal=","), first("1.234", decimal=",")) == (1.234, 1234)
     assert np.isnan(first("1,234", "7"))
+
+
+def test_a_star_in_votes_stands_for_a_number(save):
+    path = save("text,label_gold,label_1,Label 10,label_1_note,label_maj\nsoup,a,a,b,hm,a\n")
+    corpus = read_corpus(path, votes=["label_*"])
+    assert list(corpus.votes["annotator"]) == ["label_1", "Label 10"]
+    assert corpus.dropped == {
+        "columns with no number for the * of --votes (label_gold, label_1_note, label_maj)": 3
+    }
+    assert len(read_corpus(path, votes=["label_*", "label_gold"]).votes) == 3
+
+
+def test_files_may_have_different_annotators(save):
+    files = [save("text,x,y\nsoup,a,b\n", "train.csv"), save("text,y,z\ncake,a,b\n", "test.csv")]
+    assert list(read_corpus(files, votes=["x", "y", "z"]).votes["annotator"]) == list("xyyz")
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["[None, mild]", "[None, None]"], ["None", "mild", "None", "None"]),
+        (["['a', None, 'b']", "[None, None]"], ["a", "b"]),
+        (["[ 1. nan  0.]", "[nan nan  1.]"], ["1", "0", "1"]),
+    ],
+)
+def test_the_whole_column_says_whether_none_in_a_list_is_a_gap(cells, labels):
+    assert list(read_corpus(labelled(*cells), vote_list="label").votes["label"]) == labels
+
+
+def test_blank_votes_are_counted_without_annotators(save):
+    corpus = read_corpus(save("id,text,label\n1,soup,a\n1,soup,\n1,soup,b\n"), item="id", label="label")
+    assert corpus.dropped == {"blank votes": 1}
+
+
+def test_a_word_in_brackets_is_a_label():
+    assert read_corpus(labelled("[unsure]", "good"), label="label").classes == ("[unsure]", "good")
+
+
+def test_classes_may_be_booleans():
+    assert read_corpus(labelled(False, True), label="label", classes=[True, False]).classes == (
+        "true",
+        "false",
+    )

@@ -38,6 +38,13 @@ def ballot_frame(
     return pd.DataFrame(columns).astype({"annotator": "str", "label": "str"})
 
 
+def single_labels(table: Table, labels: pd.Series) -> pd.Series:
+    """A word in brackets, such as [unsure], is a label like any other."""
+    lists = labels.str.fullmatch(r"""\[(.*[,"'].*|[\d\s.+-]*)\]""")
+    table.refuse(lists, labels, "is a list. Keep one label in the cell, or name the column with --vote-list.")
+    return labels
+
+
 def intact_ids(table: Table, ids: pd.Series) -> pd.Series:
     rounded = ids.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d\d")
     table.refuse(rounded, ids, "is an id that lost digits as a number. Export the column as text.")

@@ -49,7 +49,7 @@ def settle_labels(table: Table, ballots: Ballots, spec: CorpusSpec) -> tuple[pd.
 
 def _found_classes(table: Table, ballots: Ballots, votes: pd.DataFrame, spec: CorpusSpec) -> tuple[str, ...]:
     labels = unify(votes["label"], label_key).unique()
-    if len(labels) >= _FEWEST_TO_LOOK_LIKE_TEXT and 2 * len(labels) > len(votes):
+    if len(labels) >= _FEWEST_TO_LOOK_LIKE_TEXT and 2 * len(labels) > _labelled_texts(table, votes, spec):
         _check_count(table, ballots, len(labels), MAX_CLASSES)
         raise InputError(
             f"{table.name}, column '{ballots.columns[0]}': {len(votes):,} votes have {len(labels)} different "
@@ -65,6 +65,12 @@ def _found_classes(table: Table, ballots: Ballots, votes: pd.DataFrame, spec: Co
             "highest with --classes."
         )
     return classes
+
+
+def _labelled_texts(table: Table, votes: pd.DataFrame, spec: CorpusSpec) -> int:
+    """Pairs of text and label. Counting votes would miss a text or id that repeats on each vote's row."""
+    texts = pd.factorize(table.column(spec.text or "text", "text"))[0]
+    return len(votes[["label"]].assign(text=texts[votes["row"]]).drop_duplicates())
 
 
 def _check_count(table: Table, ballots: Ballots, count: int, most: int) -> None:

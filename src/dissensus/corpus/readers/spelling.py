@@ -8,6 +8,7 @@ from decimal import Decimal
 import pandas as pd
 
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[+-]?\d{1,2})?", re.ASCII)
+_SEPARATORS = re.compile("[ _-]+")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "trn"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev", "development"), "validation"),
@@ -22,7 +23,7 @@ def fold(name: str) -> str:
 
 def name_key(name: str) -> str:
     """The same for comment_text, Comment Text and commentText."""
-    return re.sub(r"[ _-]", "", fold(name))
+    return _SEPARATORS.sub("", fold(name))
 
 
 def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
@@ -30,7 +31,8 @@ def matching_names(wanted: str, names: Sequence[str]) -> list[str]:
     if exact := [name for name in names if name.strip() == wanted.strip()]:
         return exact
     if wanted.endswith("*"):
-        return [name for name in names if fold(name).startswith(fold(wanted[:-1]))]
+        start = _SEPARATORS.sub("_", fold(wanted)[:-1])
+        return [name for name in names if _SEPARATORS.sub("_", fold(name)).startswith(start)]
     key = name_key(wanted)
     return [name for name in names if key and name_key(name) == key]
 

@@ -23,7 +23,8 @@ MOST_PLACES = 6
 class Origin:
     name: str
     unit: str  # what its rows are called
-    split: str | None = None
+    split: str | None
+    columns: list[str]
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,27 @@ def read_table(sources: Sequence[Source], wanted: Sequence[str], spec: CorpusSpe
         if source.path.is_file():
             check_size(source.path, source.path.stat().st_size, MAX_TABLE_BYTES)
         parts.append((str(source.path), source.split, stream_chunks(source.path, wanted, spec)))
-    return build_table(parts, wanted)
+    table = build_table(parts, wanted)
+    if len(sources) > 1:
+        _check_each_file(table, spec)
+    return table
+
+
+def _check_each_file(table: Table, spec: CorpusSpec) -> None:
+    """A column that one file lacks would be read as blank there. Only the annotators' columns may differ."""
+    single = ("text", "item", "annotator", "label", "share", "total", "vote_list", "group", "split")
+    needs = [(option, [name]) for option in single if (name := getattr(spec, option))]
+    needs += [("counts", [name]) for name in spec.counts]
+    needs += [("votes", spec.votes)] if spec.votes else []
+    needs += [] if spec.text else [("text", ["text"])]
+    for origin in table.origins:
+        for option, names in needs:
+            if not any(matching_names(name, origin.columns) for name in names):
+                cause = unknown("column", names[0], map(excerpt, origin.columns))
+                raise InputError(
+                    f"{origin.name}: {flag(option)}: {cause} Every file needs it: add it, or leave "
+                    "the file out."
+                )
 
 
 def build_table(
@@ -128,7 +149,8 @@ def build_table(
             origin_of_row.append(np.full(len(frames[-1]), len(origins)))
         if len(frames) == first or frames[first].columns.empty:
             raise InputError(f"{name}: it is empty: there are no columns and no rows. Export it again.")
-        origins.append(Origin(name, str(frames[-1].index.name), split))
+        columns = dict.fromkeys(column.partition("\0")[0] for frame in frames[first:] for column in frame)
+        origins.append(Origin(name, str(frames[-1].index.name), split, list(columns)))
     cells = pd.concat(frames).fillna("")
     # Repeated names were numbered so that chunks could be joined.
     cells.columns = pd.Index([name.partition("\0")[0] for name in cells])

@@ -12,7 +12,9 @@ from dissensus.corpus.spec import CorpusSpec
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _BRACKETED_MEMBER = re.compile(rf"{_QUOTED}|[^,\s][^,]*")
 _SPACED_MEMBER = re.compile(rf"{_QUOTED}|\S+")
-_SPACED_LIST = re.compile(rf"(?:{_QUOTED}|[\d.+-]+)(?:\s+(?:{_QUOTED}|[\d.+-]+))+")  # as NumPy prints it
+_PRINTED = rf"(?:{_QUOTED}|[\d.+-]+|nan|None)"
+_SPACED_LIST = re.compile(rf"{_PRINTED}(?:\s+{_PRINTED})+")  # as NumPy prints it
+_GAPS = ("null", "None", "nan", "NaN")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 
 
@@ -39,24 +41,30 @@ def _explode(table: Table, cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
     # One separator for the column, so that a comma can be part of a label where ; or | separates them.
     separator = next((mark for mark in "|;\n" if cells.str.contains(mark, regex=False).any()), ",")
     codes, distinct = pd.factorize(cells)
-    lists = [_members(cell, separator) for cell in distinct]
+    lists = _lists(list(distinct), separator)
     sizes = np.array([len(members) for members in lists], dtype=int)[codes]
     members = [member for code in codes for member in lists[code]]
     return pd.Series(members, np.repeat(cells.index, sizes), "str", cells.name), sizes
 
 
-def _members(cell: str, separator: str) -> list[str]:
-    if not cell.startswith("["):
+def _lists(cells: list[str], separator: str) -> list[list[str]]:
+    bracketed = {cell: _tokens(cell[1:-1].strip()) for cell in cells if cell.startswith("[")}
+    tokens = set().union(*bracketed.values())
+    # Among quoted labels or numbers, a bare null is a gap. In a column with [None, mild] it is a class.
+    typed = all(token in _GAPS or token[0] in "\"'+-.0123456789" for token in tokens)
+    members = {token: "" if typed and token in _GAPS else _unquote(token) for token in tokens}
+
+    def split(cell: str) -> list[str]:
+        if cell in bracketed:
+            return [members[token] for token in bracketed[cell]]
         return [member.strip() for member in cell.split(separator)] if cell else []
-    inner = cell[1:-1].strip()
-    tokens = [
-        t.strip()
-        for t in (_SPACED_MEMBER if _SPACED_LIST.fullmatch(inner) else _BRACKETED_MEMBER).findall(inner)
-    ]
-    # Among quoted labels or numbers, a bare null is a gap. In [None, mild] it is a class.
-    gaps = ("null", "None", "nan", "NaN")
-    typed = all(token in gaps or token[0] in "\"'+-.0123456789" for token in tokens)
-    return ["" if typed and token in gaps else _unquote(token) for token in tokens]
+
+    return [split(cell) for cell in cells]
+
+
+def _tokens(inner: str) -> list[str]:
+    member = _SPACED_MEMBER if _SPACED_LIST.fullmatch(inner) else _BRACKETED_MEMBER
+    return [token.strip() for token in member.findall(inner)]
 
 
 def _unquote(token: str) -> str:
