@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from dissensus import read_corpus
 from dissensus.auditing import audit_corpus
 from dissensus.errors import InputError
 
@@ -167,3 +168,9 @@ def test_the_order_of_rows_changes_no_figure(make_corpus):
     )
     first, second = (pd.Series(audit_corpus(c).to_dict()).drop("contested") for c in (corpus, shuffled))
     assert first.to_dict() == second.to_dict()
+
+
+def test_a_boundary_is_spelled_as_freely_as_a_label():
+    frame = pd.DataFrame({"text": ["soup", "cake"], "votes": ["Good,1", "1,1"]})
+    corpus = read_corpus(frame, vote_list="votes")
+    assert audit_corpus(corpus, ("good", "1.0")).to_dict()["boundary"] == ["1", "Good"]

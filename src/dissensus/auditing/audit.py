@@ -14,6 +14,7 @@ from dissensus.auditing.estimates import Record, json_safe
 from dissensus.auditing.findings import summarise
 from dissensus.auditing.rationales import measure_rationales
 from dissensus.corpus.corpus import SPLITS, Corpus
+from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.tally import Tally, tally
 from dissensus.errors import InputError, unknown
 
@@ -64,7 +65,7 @@ def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Aud
     if corpus.items.empty:
         raise InputError(f"{corpus.name}: there is no item to audit. Supply texts that have votes.")
     if boundary is not None:
-        _check_boundary(boundary, corpus)
+        boundary = _boundary_classes(boundary, corpus)
     items = corpus.items
     votes = tally(corpus.votes, items["item_id"], corpus.classes)
     splits = {name: items["split"].isin([name]).to_numpy() for name in SPLITS} if "split" in items else {}
@@ -100,12 +101,16 @@ def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Aud
     return Audit(json_safe(figures), texts)
 
 
-def _check_boundary(boundary: tuple[str, str], corpus: Corpus) -> None:
-    if isinstance(boundary, str) or len(boundary) != 2 or boundary[0] == boundary[1]:
+def _boundary_classes(boundary: tuple[str, str], corpus: Corpus) -> tuple[str, str]:
+    """The two classes as the corpus spells them."""
+    keys = [label_key(str(name)) for name in boundary]
+    if isinstance(boundary, str) or len(keys) != 2 or keys[0] == keys[1]:
         raise InputError(f"{corpus.name}: a boundary is two different classes; got {boundary!r}.")
-    for name in boundary:
-        if name not in corpus.classes:
+    classes = {label_key(name): name for name in corpus.classes}
+    for name, key in zip(boundary, keys, strict=True):
+        if key not in classes:
             raise InputError(f"{corpus.name}: boundary: {unknown('class', str(name), corpus.classes)}")
+    return classes[keys[0]], classes[keys[1]]
 
 
 def _describe_item(corpus: Corpus, votes: Tally, row: int) -> Record:
