@@ -2,17 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from dissensus.corpus.readers import read_corpus
 from dissensus.corpus.simulated import simulate_corpus
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.text import clean
 from dissensus.errors import InputError
-from dissensus.models.base import Inputs, Setup
+from dissensus.models.base import Examples, Inputs, Setup, Watcher
 from dissensus.models.features import nltk_data as tables
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.features.text_statistics import text_statistics
 from dissensus.models.features.tfidf import Tfidf, TfidfSettings
+from dissensus.models.lr import LogisticModel
 
 
 def test_tfidf_equals_scikit_learns():
@@ -66,3 +69,13 @@ def test_metadata_is_scaled_and_coded_by_the_training_items_alone():
     assert encoder.codes(new).ravel().tolist() == [1, 0, 0]
     with pytest.raises(InputError, match="'n' must hold numbers, but holds 'many'"):
         encoder.numbers(Inputs(pd.DataFrame({"n": ["many"], "c": ["x"]})))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_logistic_regression_answers_as_scikit_learns_pipeline(classes):
+    texts = [clean(text) for text in simulate_corpus(90).items["text"]]
+    examples = Examples(pd.DataFrame({"text": texts}), np.eye(classes)[np.arange(90) % classes])
+    ours = LogisticModel(Setup(classes=tuple("abc"[:classes])), {"C": 3})
+    ours.fit(examples, examples, Watcher())
+    theirs = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=3))
+    assert ours.predict(examples) == pytest.approx(theirs.fit(texts, examples.labels).predict_proba(texts))

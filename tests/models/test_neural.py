@@ -6,6 +6,7 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dissensus.models import load_model, save_model
 from dissensus.models.base import Examples, Inputs, Setup, Watcher
 from dissensus.models.encoder import EncoderBody, EncoderModel
 from dissensus.models.gru import GruModel
@@ -152,3 +153,12 @@ def test_divergence_is_an_error():
         GruModel(SETUP, {"hidden_size": 8, "learning_rate": 1e30, "batch_size": 4}).fit(
             EXAMPLES, EXAMPLES, Watcher()
         )
+
+
+def test_a_gru_is_saved_when_its_weights_share_one_buffer_as_on_cuda(tmp_path):
+    model = GruModel(SETUP, {"hidden_size": 8, "epochs": 1})
+    model.fit(EXAMPLES, EXAMPLES, Watcher())
+    weights = list(model.network.body.gru.parameters())
+    torch.nn.utils.vector_to_parameters(torch.nn.utils.parameters_to_vector(weights), weights)
+    save_model(model, tmp_path)
+    assert load_model(tmp_path).predict(EXAMPLES) == pytest.approx(model.predict(EXAMPLES))

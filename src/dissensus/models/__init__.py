@@ -23,7 +23,7 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "lr": Family("lr:LogisticModel", ("skops",)),
+    "lr": Family("lr:LogisticModel", ("safetensors",)),
     "rf": Family("rf:ForestModel", ("skops",)),
     "lgbm": Family("lgbm:BoostedModel", ("lightgbm",)),
     "gru": Family("gru:GruModel", ("torch", "safetensors"), neural=True),

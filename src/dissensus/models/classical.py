@@ -1,7 +1,6 @@
 """What the classical families share: TF-IDF, joined metadata, and soft targets as weighted rows."""
 
 import json
-import zipfile
 from abc import abstractmethod
 from dataclasses import asdict
 from pathlib import Path
@@ -48,8 +47,8 @@ class ClassicalModel(Model):
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self.predict_features(self._features(inputs))
 
-    def predict_features(self, features: csr_matrix) -> np.ndarray:
-        return self.estimator.predict_proba(features)
+    @abstractmethod
+    def predict_features(self, features: csr_matrix) -> np.ndarray: ...
 
     def _features(self, inputs: Inputs) -> csr_matrix:
         text = inputs.derive(self.tfidf, lambda: self.tfidf.transform(inputs.texts(self.setup.cleaning)))
@@ -66,14 +65,8 @@ class ClassicalModel(Model):
         self.metadata = MetadataEncoder(**features["metadata"])
         self.estimator = self.load_estimator(folder)
 
-    def save_estimator(self, folder: Path) -> None:
-        import skops.io
+    @abstractmethod
+    def save_estimator(self, folder: Path) -> None: ...
 
-        skops.io.dump(
-            self.estimator, folder / "estimator.skops", compression=zipfile.ZIP_DEFLATED, compresslevel=1
-        )
-
-    def load_estimator(self, folder: Path) -> Any:
-        import skops.io
-
-        return skops.io.load(folder / "estimator.skops", trusted=["sklearn.tree._tree.Tree"])
+    @abstractmethod
+    def load_estimator(self, folder: Path) -> Any: ...

@@ -1,5 +1,11 @@
 """Random forest."""
 
+import sys
+import zipfile
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
 import numpy as np
 from pydantic import Field, PositiveInt
 from scipy.sparse import csr_matrix
@@ -26,3 +32,25 @@ class ForestModel(ClassicalModel):
         forest = RandomForestClassifier(**own, n_jobs=-1, random_state=self.setup.seed)
         # Threads would add up the trees' answers in a different order each time.
         return forest.fit(features, labels, sample_weight=weights).set_params(n_jobs=1)
+
+    def predict_features(self, features: csr_matrix) -> np.ndarray:
+        return self.estimator.predict_proba(features)
+
+    def save_estimator(self, folder: Path) -> None:
+        _skops().dump(
+            self.estimator, folder / "forest.skops", compression=zipfile.ZIP_DEFLATED, compresslevel=1
+        )
+
+    def load_estimator(self, folder: Path) -> RandomForestClassifier:
+        return _skops().load(folder / "forest.skops", trusted=["sklearn.tree._tree.Tree"])
+
+
+def _skops() -> ModuleType:
+    """Importing skops walks through all of scikit-learn, whose torch adapter would load torch."""
+    adapter = "sklearn.externals.array_api_compat.torch"
+    sys.modules.setdefault(adapter, None)  # type: ignore[arg-type]
+    try:
+        return import_module("skops.io")
+    finally:
+        if sys.modules[adapter] is None:
+            del sys.modules[adapter]

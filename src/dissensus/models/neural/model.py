@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from pydantic import Field, PositiveInt
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_file, save_file
 
 from dissensus.models.base import Examples, Inputs, Model, Watcher
 from dissensus.models.features.metadata import MetadataEncoder
@@ -92,12 +92,16 @@ class NeuralModel(Model):
     def save_weights(self, folder: Path) -> None:
         (folder / "features.json").write_text(json.dumps({"metadata": asdict(self.metadata)}))
         self.save_text_side(folder)
-        save_model(self.network, str(folder / "network.safetensors"))
+        # On CUDA a GRU's weights are views of one buffer, which safetensors refuses.
+        weights = {
+            name: value.to("cpu", copy=True).contiguous() for name, value in self.network.state_dict().items()
+        }
+        save_file(weights, folder / "network.safetensors")
 
     def load_weights(self, folder: Path) -> None:
         self.metadata = MetadataEncoder(**json.loads((folder / "features.json").read_text())["metadata"])
         self._assemble(self.load_text_side(folder))
-        load_model(self.network, folder / "network.safetensors")
+        self.network.load_state_dict(load_file(folder / "network.safetensors"))
 
     def _encode(self, inputs: Inputs) -> Encoded:
         return Encoded(self.tokenize(inputs), self.metadata.numbers(inputs), self.metadata.codes(inputs))

@@ -62,7 +62,7 @@ def train_network(
             loss = divergence(logits, _targets(examples, rows).to(hardware.device), class_weights)
             scaler.scale(loss).backward()
             scaler.unscale_(optimizer)
-            torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
             scaler.step(optimizer)
             scaler.update()
             optimizer.zero_grad()
@@ -110,5 +110,5 @@ def _targets(examples: Examples, rows: np.ndarray) -> Tensor:
 def _optimizer(network: Network, settings: TrainingSettings) -> torch.optim.AdamW:
     matrices = [parameter for parameter in network.parameters() if parameter.ndim > 1]
     biases_and_norms = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
-    groups = [{"params": matrices}, {"params": biases_and_norms, "weight_decay": 0.0}]
+    groups: list[dict] = [{"params": matrices}, {"params": biases_and_norms, "weight_decay": 0.0}]
     return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
