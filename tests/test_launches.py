@@ -1,5 +1,6 @@
 """The real commands, in real processes."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import mlflow
 import pandas as pd
+import pytest
 
 PROJECT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
@@ -35,6 +37,13 @@ def test_mlflow_run_from_the_folder_another_folder_and_a_git_url(tmp_path, write
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Project"]):
         subprocess.run([*git, *arguments], check=True)
     write_study(home / "my study")
+    # MLflow runs a file:// project in place. Git maps this address to the folder, so MLflow clones it.
+    remote = "git@127.0.0.1:project.git"
+    to_folder = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{project}.insteadOf",
+        "GIT_CONFIG_VALUE_0": remote,
+    }
 
     local, study = ["--env-manager", "local"], ["-P", "study=my study/study.yaml", "-P", "models=lr"]
     succeed(start("mlflow", "run", project, *local, "-e", "curate", *study, cwd=home))
@@ -56,11 +65,12 @@ def test_mlflow_run_from_the_folder_another_folder_and_a_git_url(tmp_path, write
         start(
             "mlflow",
             "run",
-            f"file://{project}/.git",
+            remote,
             *local,
             *study,
             cwd=home,
             MLFLOW_TRACKING_URI="sqlite:///mlflow.db",
+            **to_folder,
         )
     )
 
@@ -74,14 +84,32 @@ def test_mlflow_run_from_the_folder_another_folder_and_a_git_url(tmp_path, write
     assert (home / "reports" / "small" / "report.html").exists()
 
 
-def test_two_first_starts_of_the_demo_share_the_work(tmp_path, runs_of):
-    commands = [start("dissensus", "run", "demo", "--models", "lr", cwd=tmp_path) for _ in range(2)]
-    for command in commands:
+@pytest.fixture(scope="module")
+def demo_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("demo")
+    for command in [start("dissensus", "run", "demo", "--models", "lr", cwd=home) for _ in range(2)]:
         succeed(command)
-    assert len(runs_of(tmp_path, "trial", "demo")) == 15
-    assert "imulated" in (tmp_path / "reports" / "demo" / "report.html").read_text()
-    contrasts = pd.read_csv(tmp_path / "reports" / "demo" / "results.csv")
-    f1 = contrasts.query("condition == tested_on and slice == 'all' and metric == 'f1_weighted'").set_index(
+    return home
+
+
+def test_the_notebook_runs_on_the_demo(demo_home, monkeypatch):
+    (demo_home / "notebooks").mkdir()
+    monkeypatch.chdir(demo_home / "notebooks")
+    cells = json.loads((PROJECT / "notebooks" / "read_a_study.ipynb").read_text())["cells"]
+    names = {}
+    try:
+        exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
+    finally:
+        mlflow.set_tracking_uri(None)
+    assert len(names["runs"]) == 5
+    assert names["answers"]["label"].tolist() == ["content", "unhappy"]
+
+
+def test_two_first_starts_of_the_demo_share_the_work(demo_home, runs_of):
+    assert len(runs_of(demo_home, "trial", "demo")) == 15
+    assert "imulated" in (demo_home / "reports" / "demo" / "report.html").read_text()
+    results = pd.read_csv(demo_home / "reports" / "demo" / "results.csv")
+    f1 = results.query("condition == tested_on and slice == 'all' and metric == 'f1_weighted'").set_index(
         "condition"
     )
     assert f1["value"]["multiclass-pure"] > f1["value"]["multiclass-majority"] > 0.6

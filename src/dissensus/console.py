@@ -27,19 +27,19 @@ class Workload:
     def __init__(self) -> None:
         self._waiting: dict[str, int] = defaultdict(int)
         self._timed: dict[str, tuple[float, int]] = {}
-        self._done = self._total = 0
+        self._done = self.total = 0
 
     def add(self, model: str, items: int, fits: int) -> None:
         self._waiting[model] += items * fits
-        self._total += fits
+        self.total += fits
 
     def finish(self, model: str, items: int, seconds: float, outcome: str) -> None:
         self._done += 1
         self._waiting[model] -= items
         spent, covered = self._timed.get(model, (0, 0))
         self._timed[model] = spent + seconds, covered + items
-        line = f"[{self._done}/{self._total}] {outcome} ({duration(seconds)})"
-        if self._done < self._total:
+        line = f"[{self._done}/{self.total}] {outcome} ({duration(seconds)})"
+        if self._done < self.total:
             left = sum(
                 self._waiting[name] * spent / covered for name, (spent, covered) in self._timed.items()
             )

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,17 @@ def digest(*parts: object) -> str:
 
 
 def table_digest(table: pd.DataFrame) -> str:
-    """Depends on column names and values alone, not on dtypes or the pandas version."""
+    """Depends on column names and Python values alone, and not on how pandas holds them."""
     columns = {
         str(name): digest(column.astype(object).where(column.notna(), None).tolist())
         for name, column in table.items()
     }
     return digest(columns)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def shuffle_keys(names: Iterable[str], seed: int) -> np.ndarray:

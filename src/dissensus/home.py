@@ -1,6 +1,8 @@
 """Where state lives: one folder, and the two stores."""
 
 import os
+import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from dissensus.console import say
 from dissensus.errors import InputError
+from dissensus.hashing import digest
 
 _SQLITE = "sqlite:///"
 
@@ -26,6 +29,15 @@ class Home:
         """None where a tracking server decides."""
         return None if self.tracking_uri.startswith(("http", "databricks")) else self.folder / "artifacts"
 
+    @property
+    def tracking_file(self) -> Path | None:
+        return _sqlite_file(self.tracking_uri)
+
+    @property
+    def id(self) -> str:
+        """Tells this folder from others that share its stores."""
+        return digest(platform.node(), str(self.folder))
+
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Commands that share this folder take turns at `name`. A killed one leaves no lock behind."""
@@ -39,6 +51,17 @@ class Home:
             yield
         finally:
             lock.release()
+
+
+@contextmanager
+def opening_store(kind: str, uri: str, variable: str) -> Iterator[None]:
+    """Database drivers and HTTP clients each have their own errors, and the cause is always the address."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0][:300]
+        message = f"the {kind} store at {uri} cannot be opened: {cause}. Check {variable} and --home."
+        raise InputError(re.sub(r"(://[^/:@\s]*):\S*@", r"\1:***@", message)) from None
 
 
 def find_home(folder: str | Path | None = None) -> Home:

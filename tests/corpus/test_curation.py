@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dissensus.corpus.conditions import Condition, Task
+from dissensus.corpus.conditions import Condition, Task, find_label
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.curation import apply_condition
 from dissensus.corpus.juries import Jury
 from dissensus.corpus.readers import read_corpus
+from dissensus.corpus.simulated import simulate_corpus
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec, split_corpus
 from dissensus.errors import InputError
@@ -148,3 +149,20 @@ def test_hatexplain_gives_the_papers_conditions(real_data):
     small = apply_condition(corpus, Task(), Condition(size="pure"), 0, data.sizes)
     assert small.sizes == data.sizes
     assert (small.rows["label"] == "normal").mean() == pytest.approx(7814 / 19229, abs=0.001)
+
+
+def test_added_ties_leave_a_sized_conditions_held_out_items_alone():
+    corpus = simulate_corpus(600)
+    corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, SplitSpec())))
+    corpus = replace(corpus, votes=corpus.votes[corpus.votes.index % 3 > 0])
+    plain, tied = (
+        apply_condition(corpus, Task(), Condition(size=200, target="soft", train_on_ties=ties), 0).rows
+        for ties in (False, True)
+    )
+    assert tied["label"].isna().any()
+    assert list(tied.query("split != 'train'")["item_id"]) == list(plain.query("split != 'train'")["item_id"])
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("0,50", "0.5"), ("1.0", "1"), (" good", "Good.")])
+def test_a_study_file_spells_labels_as_freely_as_a_data_file(typed, meant):
+    assert find_label(typed, ["0.5", "1", "Good."]) == meant

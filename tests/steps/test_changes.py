@@ -1,12 +1,16 @@
 """What happens when data or settings change between commands."""
 
+import shutil
+
 import mlflow
 import pandas as pd
 import pytest
 
 from dissensus.errors import InputError
+from dissensus.home import find_home
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
+from dissensus.tracking.store import Store
 
 NO_REPORT = ("curate", "tune", "evaluate", "register")
 
@@ -81,3 +85,47 @@ def test_unfit_metadata_is_refused_before_anything_is_stored(
     with pytest.raises(InputError, match=message):
         run_steps(make_plan(path), tmp_path)
     assert not runs_of(tmp_path, "curate")
+
+
+def test_a_report_is_never_replaced_by_an_empty_one(tmp_path, write_study):
+    path = write_study(tmp_path, models={"lr": {"family": "lr", "quick": {"settings": {"C": 2}}}})
+    run_steps(make_plan(path), tmp_path, NO_REPORT)
+    with pytest.raises(InputError, match="under the full budget"):
+        run_steps(make_plan(path, budget="full"), tmp_path, ("compare",))
+    assert not (tmp_path / "reports").exists()
+
+
+def test_a_copied_home_is_refused_before_it_touches_the_original(tmp_path, write_study):
+    path = write_study(tmp_path / "first")
+    run_steps(make_plan(path, data=path.parent), path.parent, ("curate",))
+    run_steps(make_plan(path, data=path.parent), path.parent, ("tune",))
+    with pytest.raises(InputError, match=r"moved or copied from .*first"):
+        run_steps(make_plan(path), shutil.copytree(path.parent, tmp_path / "copy"))
+
+
+def test_homes_that_share_a_store_leave_each_others_runs_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/shared.db")
+    mine, theirs = (Store(find_home(tmp_path / name), "small") for name in ("mine", "theirs"))
+    with theirs.start("live", {}) as run_id:
+        mine.close_abandoned()
+        assert mine.get(run_id).status == "RUNNING"
+        theirs.close_abandoned()
+        assert mine.get(run_id).status == "KILLED"
+
+
+@pytest.mark.parametrize(
+    ("blocks", "variables", "message"),
+    [
+        ({"report": {"boundary": ["content", "furios"]}}, {}, "report.boundary must name two classes"),
+        ({"models": {"lr": {"family": "lr", "folds": 500}}}, {}, "Use fewer folds"),
+        ({"models": {"lr": {"family": "lr", "settings": {"solver": "liblinear"}}}}, {}, "two classes only"),
+        ({}, {"DISSENSUS_OPTUNA_STORAGE": "optuna.db"}, "Check DISSENSUS_OPTUNA_STORAGE"),
+        ({}, {"MLFLOW_TRACKING_URI": "sqlte://me:secret@127.0.0.1/db"}, "Check MLFLOW_TRACKING_URI"),
+    ],
+)
+def test_bad_settings_and_addresses(tmp_path, write_study, monkeypatch, blocks, variables, message):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(InputError, match=message) as refusal:
+        run_steps(make_plan(write_study(tmp_path, **blocks)), tmp_path)
+    assert "secret" not in str(refusal.value)

@@ -93,7 +93,7 @@ run_steps(make_plan({str(path)!r}), {str(path.parent)!r})
     runs = runs_of(path.parent, "trial")
     assert finished(runs) == finished(runs_of(tmp_path / "whole", "trial"))
     assert len({settings for _, settings, *_ in finished(runs)}) == 4
-    assert finished(runs)[0][1] == '{"C": 1.0}'
+    assert finished(runs)[0][1] == '{"C": 1}'
     assert [run.info.status for run in runs] == ["FINISHED", "FINISHED", "KILLED", "FINISHED", "FINISHED"]
     assert optuna_states(path.parent) == ["COMPLETE", "COMPLETE", "FAIL", "COMPLETE", "COMPLETE"]
     assert [run.info.status for run in runs_of(path.parent, "search")] == ["FINISHED"]

@@ -226,8 +226,10 @@ def test_a_classical_model_runs_from_its_own_wheel_without_torch(study, tmp_path
     subprocess.run(install, check=True)
     script = (
         "import sys; sys.path.insert(0, 'site'); import mlflow.pyfunc, pandas, dissensus;"
-        "model = mlflow.pyfunc.load_model('model'); assert 'torch' not in sys.modules;"
-        "print(dissensus.__file__, model.predict(pandas.DataFrame({'text': ['lovely, perfect cake']})).label[0])"
+        "model = mlflow.pyfunc.load_model('model');"
+        "import dissensus.models.rf as rf; rf._skops(); assert 'torch' not in sys.modules;"
+        "print(dissensus.__file__, "
+        "model.predict(pandas.DataFrame({'text': ['lovely, perfect cake']})).label[0])"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.endswith("site/dissensus/__init__.py content\n")

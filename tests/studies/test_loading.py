@@ -37,7 +37,8 @@ def test_the_budgets_of_the_2x2_study():
 
 def test_yaml_is_read_as_people_mean_it(tmp_path):
     path = tmp_path / "study.yaml"
-    extra = "tasks: {t: {classes: {no: [off, 007], 1: [yes, 1.0]}}}\nmodels: {m: {family: gru, settings: {learning_rate: 2e-5}}}"
+    extra = "tasks: {t: {classes: {no: [off, 007], 1: [yes, 1.0]}}}\n"
+    extra += "models: {m: {family: gru, settings: {learning_rate: 2e-5}}}"
     path.write_text(BASE + extra, encoding="utf-8-sig", newline="\r\n")
     study = load_study(path)
     assert study.tasks["t"].classes == {"no": ["off", "007"], "1": ["yes", "1.0"]}

@@ -35,3 +35,6 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:  # such as a full disk
+        print(f"Error: {error}. Mend that, and run the same command again.", file=sys.stderr)
+        sys.exit(1)

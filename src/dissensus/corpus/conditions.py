@@ -6,16 +6,26 @@ from typing import Annotated, Literal, Self
 import pandas as pd
 from pydantic import Field, PositiveInt, model_validator
 
-from dissensus.corpus.columns import plain
-from dissensus.errors import InputError, listing, unknown
+from dissensus.corpus.readers.spelling import label_key
+from dissensus.errors import InputError, listing, located, unknown
 from dissensus.settings import Settings
+
+
+def find_label(typed: str, labels: Sequence[str]) -> str:
+    """The label that a study file means, by the readers' rules of spelling."""
+    matches = (
+        [typed] if typed in labels else [label for label in labels if label_key(label) == label_key(typed)]
+    )
+    if not matches:
+        raise InputError(unknown("label", typed, labels))
+    return matches[0]
 
 
 class Task(Settings):
     """A label map, applied to each vote before the votes are counted."""
 
     classes: dict[str, list[str]] = {}  # each new class with the labels that it covers; empty keeps them
-    threshold: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field({}, max_length=1)
+    threshold: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default={}, max_length=1)
 
     def class_names(self, labels: Sequence[str]) -> tuple[str, ...]:
         return tuple(self.classes or labels)
@@ -24,13 +34,11 @@ class Task(Settings):
         """The votes with this task's classes in place of the corpus's `labels`."""
         if not self.classes:
             return votes
-        spelled = {plain(label): label for label in labels}
         mapping: dict[str, str] = {}
         for name, members in self.classes.items():
             for member in members:
-                label = spelled.get(plain(member))
-                if label is None:
-                    raise InputError(f"class '{name}': {unknown('label', member, labels)}")
+                with located(f"class '{name}'"):
+                    label = find_label(member, labels)
                 if mapping.setdefault(label, name) != name:
                     raise InputError(f"the label '{label}' is in two classes. Keep it in one.")
         if left_out := [label for label in labels if label not in mapping]:

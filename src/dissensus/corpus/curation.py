@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from dissensus.corpus.aggregation import posterior
-from dissensus.corpus.conditions import Condition, Task
+from dissensus.corpus.conditions import Condition, Task, find_label
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.splitting import clusters
 from dissensus.corpus.tally import NO_LABEL, Tally, tally
-from dissensus.errors import InputError, unknown
+from dissensus.errors import InputError, located
 from dissensus.hashing import shuffle_keys
 
 _LEAST_PER_CLASS = {"train": 2, "validation": 1, "test": 1}
@@ -64,7 +64,9 @@ def apply_condition(
         kept &= ~applies
     rows = pd.DataFrame({"item_id": items["item_id"], "split": split, "code": labels})[kept]
     if condition.size is not None:
-        rows = _downsample(rows, sizes or _apportion(int(condition.size), rows["split"].value_counts()), seed)
+        # Added ties must not change how many items are held out.
+        labelled = rows["split"][rows["code"] != NO_LABEL].value_counts()
+        rows = _downsample(rows, sizes or _apportion(int(condition.size), labelled), seed)
         dropped["downsampled"] = int(kept.sum()) - len(rows)
     _check_classes(rows, classes, condition)
 
@@ -106,8 +108,8 @@ def _evaluation_labels(counted: Tally, task: Task, classes: tuple[str, ...]) -> 
     if not task.threshold:
         return counted.plurality
     [(name, share)] = task.threshold.items()
-    if name not in classes:
-        raise InputError(f"threshold: {unknown('class', name, classes)}")
+    with located("threshold"):
+        name = find_label(name, classes)
     if len(classes) != 2:
         raise InputError(
             f"a threshold needs a task of two classes; this one has {len(classes)}. Map them to two."
@@ -133,7 +135,8 @@ def _downsample(rows: pd.DataFrame, sizes: dict[str, int], seed: int) -> pd.Data
         part, size = shuffled[shuffled["split"] == split], sizes.get(split, 0)
         if size > len(part):
             raise InputError(
-                f"'size' asks for {size:,} {split} items, and there are only {len(part):,}. Give a smaller size."
+                f"'size' asks for {size:,} {split} items, and there are only {len(part):,}. "
+                "Give a smaller size."
             )
         quota = part["code"].map(_apportion(size, part["code"].value_counts()))
         chosen.append(part[part.groupby("code").cumcount() < quota])

@@ -40,7 +40,8 @@ def fetch(download: Download) -> Path:
                 raise InputError(f"{name} could not be downloaded ({error}). {remedy}") from None
             if (found := blob_id(content)) != expected:
                 raise InputError(
-                    f"the download of {name} is not the pinned file (blob id {found}, not {expected}). {remedy}"
+                    f"the download of {name} is not the pinned file (blob id {found}, not {expected}). "
+                    f"{remedy}"
                 )
             target.write_bytes(content)
     return folder / Path(first).name

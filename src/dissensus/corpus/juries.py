@@ -27,7 +27,7 @@ class Jury(Settings):
             values = as_categories(known[self.attribute].reindex(heads))
             kind = f"{self.attribute} of an annotator with a head"
             wanted = {plain(value): weight for value, weight in self.weights.items()}
-        seats = {}
+        seats: dict[str, float] = {}
         for value, weight in wanted.items():
             members = values.index[values == value]
             if members.empty:

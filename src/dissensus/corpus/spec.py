@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from dissensus.errors import InputError, unknown
 from dissensus.settings import Settings
@@ -30,7 +30,7 @@ class Download(Settings):
     """Where to get the corpus when no path is given."""
 
     url: str
-    files: dict[str, str]  # file name to git blob id; the first is the corpus
+    files: dict[str, str] = Field(min_length=1)  # file name to git blob id; the first is the corpus
 
 
 class CorpusSpec(Settings):

@@ -10,15 +10,15 @@ from dissensus.hashing import digest
 from dissensus.report import write_report
 from dissensus.results import Evaluation, StudyResults
 from dissensus.studies.plan import Plan
-from dissensus.tracking.curated import find_curated
+from dissensus.tracking.curated import Curated
 from dissensus.tracking.searches import Outcome, evaluated_winners, find_outcomes, settings_of, validation_f1
 from dissensus.tracking.store import Run, Store
 from dissensus.version import VERSION
 
 
-def compare(plan: Plan, store: Store) -> Path:
+def compare(plan: Plan, curated: Curated) -> Path:
     """Write the report, and return its page."""
-    results = load_results(plan, store)
+    store, results = curated.store, load_results(plan, curated)
     shown = [(e.run_id, e.trials, e.failed_trials) for e in results.evaluations]
     study = plan.study.model_dump(mode="json", exclude={"corpus": {"path"}})
     key = digest(
@@ -39,14 +39,14 @@ def compare(plan: Plan, store: Store) -> Path:
     return target / page.name
 
 
-def load_results(plan: Plan, store: Store) -> StudyResults:
+def load_results(plan: Plan, curated: Curated) -> StudyResults:
     """All that is evaluated for the present data, settings and budget.
 
     The options of a command narrow the work, and never the report: a small run keeps the larger table.
     """
-    curated, study = find_curated(store, plan), plan.study
+    store, study = curated.store, plan.study
     outcomes = find_outcomes(curated, plan, list(study.conditions), list(study.models))
-    champions = {condition: outcome for condition, (outcome, _) in evaluated_winners(outcomes).items()}
+    champions = {condition: outcome for condition, (outcome, _) in evaluated_winners(outcomes, plan).items()}
     evaluations = [
         _evaluation(store, outcome, run, repeat, champions.get(outcome.search.condition) is outcome)
         for outcome in outcomes

@@ -11,7 +11,7 @@ from dissensus.corpus.curation import ConditionData, apply_condition
 from dissensus.corpus.download import fetch
 from dissensus.corpus.readers import read_corpus
 from dissensus.corpus.splitting import same_text_keys, split_corpus
-from dissensus.errors import InputError, located, unknown
+from dissensus.errors import InputError, listing, located, unknown
 from dissensus.hashing import digest, table_digest
 from dissensus.stats.leakage import lone_auc
 from dissensus.studies.plan import Plan
@@ -22,8 +22,8 @@ from dissensus.tracking.store import Store
 LEAK_AUC = 0.85
 
 
-def curate(plan: Plan, store: Store) -> None:
-    study = plan.study
+def curate(plan: Plan, store: Store) -> Curated:
+    study, source = plan.study, source_key(plan.study)
     corpus = _read(plan)
     tables = [corpus.items, corpus.votes] + ([] if corpus.annotators is None else [corpus.annotators])
     fingerprint = digest([table_digest(table) for table in tables], corpus.classes)
@@ -45,9 +45,10 @@ def curate(plan: Plan, store: Store) -> None:
         ) as run_id:
             store_curation(store, run_id, study, corpus, conditions, facts)
         run = store.get(run_id)
-    store.mark_used(run.id, source=source_key(study))
+    store.mark_used(run.id, source=source)
 
-    summary = Curated(store, study, run).summary
+    curated = Curated(store, study, run)
+    summary = curated.summary
     say(f"{corpus.name}{' (simulated data)' if corpus.simulated else ''}: {len(corpus.items):,} items")
     for line in [
         *(f"left out: {count:,} ({why})" for why, count in corpus.dropped.items()),
@@ -57,6 +58,18 @@ def curate(plan: Plan, store: Store) -> None:
     for name, described in summary["conditions"].items():
         sizes = described["sizes"].values()
         say(f"  {name}: {sum(sizes):,} items ({' / '.join(f'{size:,}' for size in sizes)})")
+    _check_boundary(plan, [described["classes"] for described in summary["conditions"].values()])
+    return curated
+
+
+def _check_boundary(plan: Plan, class_lists: list[list[str]]) -> None:
+    boundary = plan.study.report.boundary
+    if boundary and not any(len(set(boundary) & set(classes)) == 2 for classes in class_lists):
+        tasks = " or ".join(dict.fromkeys(map(listing, class_lists)))
+        raise InputError(
+            f"{plan.source}: report.boundary must name two classes of one task ({tasks}); "
+            f"got {listing(boundary)}."
+        )
 
 
 def _read(plan: Plan) -> Corpus:
@@ -74,7 +87,9 @@ def _read(plan: Plan) -> Corpus:
                 raise InputError(unknown(f"column of {corpus.name}", name, corpus.metadata_columns))
             items[name] = (as_numbers if column.kind == "number" else as_categories)(corpus.items[name])
     votes = corpus.votes.sort_values(["item_id", "annotator", "label", "weight"], ignore_index=True)
-    return replace(corpus, items=items.sort_values("item_id", ignore_index=True), votes=votes)
+    annotators = None if corpus.annotators is None else corpus.annotators.sort_values("annotator")
+    items = items.sort_values("item_id", ignore_index=True)
+    return replace(corpus, items=items, votes=votes, annotators=annotators)
 
 
 def _build_conditions(study: Study, corpus: Corpus) -> dict[str, ConditionData]:
@@ -99,7 +114,8 @@ def _screen_metadata(study: Study, corpus: Corpus, conditions: dict[str, Conditi
             if (auc >= LEAK_AUC or declared.known == "annotation") and not declared.allow_leak:
                 cause = "is a product of annotation" if auc < LEAK_AUC else "gives the label away"
                 raise InputError(
-                    f"condition '{name}': the column '{column}' {cause}: alone it has an AUC of {auc:.2f} on the "
+                    f"condition '{name}': the column '{column}' {cause}: "
+                    f"alone it has an AUC of {auc:.2f} on the "
                     f"training items. Remove it, or set 'allow_leak: true' under metadata.{column}."
                 )
     return screen

@@ -17,30 +17,28 @@ from dissensus.stats.calibration import apply_temperature
 from dissensus.stats.metrics import confusion_matrix
 from dissensus.stats.scores import score
 from dissensus.studies.plan import Plan
-from dissensus.tracking.curated import find_curated
+from dissensus.tracking.curated import Curated
 from dissensus.tracking.registry import log_model
 from dissensus.tracking.searches import Outcome, as_metrics, find_outcomes, settings_of
-from dissensus.tracking.store import Run, Store
+from dissensus.tracking.store import Run
 
 _SHUFFLES = 3
 
 
-def evaluate(plan: Plan, store: Store) -> None:
-    curated = find_curated(store, plan)
+def evaluate(plan: Plan, curated: Curated) -> None:
     outcomes = find_outcomes(curated, plan, plan.conditions, plan.models)
     if not outcomes:
         raise InputError(
             f"no trial of these models has finished under the {plan.budget} budget. "
             f"Run 'dissensus tune {plan.source}' first, with the same options."
         )
-    held_out = Inputs(curated.table("items", "validation", "test"))
     for outcome in outcomes:
         for repeat, fit in outcome.fits().items():
             if outcome.evaluation(fit) is None:
-                _evaluate(outcome, fit, repeat, held_out)
+                _evaluate(outcome, fit, repeat)
 
 
-def _evaluate(outcome: Outcome, fit: Run, repeat: int, held_out: Inputs) -> None:
+def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
     search = outcome.search
     curated, condition, store = search.curated, search.condition, search.curated.store
     name = search.name + (f" seed {repeat}" if repeat else "")
@@ -59,6 +57,8 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int, held_out: Inputs) -> None
     ):
         predictor = read_mlflow_model(model_folder)
         model, classes = predictor.model, predictor.model.setup.classes
+        # Nothing is cached from another model, so the time covers all that a prediction needs.
+        held_out = Inputs(curated.table("items", "validation", "test"))
         started = time.perf_counter()
         heads = model.predict_heads(held_out)
         seconds = time.perf_counter() - started

@@ -1,27 +1,25 @@
 """Put each condition's best model, by validation, in the registry."""
 
 from dissensus.console import say
-from dissensus.errors import InputError
 from dissensus.studies.plan import Plan
-from dissensus.tracking.curated import Curated, find_curated
+from dissensus.tracking.curated import Curated
 from dissensus.tracking.registry import aliased, ensure_version, set_alias
 from dissensus.tracking.searches import evaluated_winners, find_outcomes, validation_f1
-from dissensus.tracking.store import Run, Store
+from dissensus.tracking.store import Run
 
 
-def register(plan: Plan, store: Store, promote: bool = False) -> None:
+def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
     """`promote` makes the best model the champion whatever it displaces."""
-    curated = find_curated(store, plan)
-    best = evaluated_winners(find_outcomes(curated, plan, plan.conditions, list(plan.study.models)))
-    if not best:
-        raise InputError(
-            f"no model is evaluated under the {plan.budget} budget. "
-            f"Run 'dissensus evaluate {plan.source}' first, with the same options."
-        )
-    for condition, (_, evaluation) in best.items():
+    outcomes = find_outcomes(curated, plan, plan.conditions, list(plan.study.models))
+    for condition, (_, evaluation) in evaluated_winners(outcomes, plan).items():
         name = f"{plan.study.name}-{condition}"
         if plan.study.leaking(condition):
             say(f"{name} is not registered: it reads a product of annotation, which new items lack")
+            if earlier := aliased(curated.store, name, "champion"):
+                say(
+                    f"  Its version {earlier.number} is from before that was declared, "
+                    "and is still the champion."
+                )
         else:
             _register(curated, name, condition, evaluation, promote)
 
@@ -56,5 +54,6 @@ def _description(curated: Curated, condition: str, evaluation: Run) -> str:
     return (
         f"{'Trained on simulated data. ' if curated.summary['simulated'] else ''}"
         f"{evaluation.tags['model']} on {curated.size(condition, 'train'):,} training items of {condition}. "
-        f"Weighted F1 {value:.3f} (95% CI {low:.3f} to {high:.3f}) on its {curated.size(condition, 'test'):,} test items."
+        f"Weighted F1 {value:.3f} (95% CI {low:.3f} to {high:.3f}) on its "
+        f"{curated.size(condition, 'test'):,} test items."
     )

@@ -1,7 +1,5 @@
 """Open the stores for one command, and run its steps."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from dissensus.errors import listing
@@ -12,6 +10,7 @@ from dissensus.steps.evaluate import evaluate
 from dissensus.steps.register import register
 from dissensus.steps.tune import tune
 from dissensus.studies.plan import Plan
+from dissensus.tracking.curated import find_curated
 from dissensus.tracking.store import Store
 
 STEPS = ("curate", "tune", "evaluate", "compare", "register")
@@ -21,29 +20,22 @@ class SearchFailedError(RuntimeError):
     """Every trial of a search failed. The rest of the study is done."""
 
 
-@contextmanager
-def open_store(plan: Plan, home: str | Path | None = None) -> Iterator[Store]:
+def run_steps(
+    plan: Plan, home: str | Path | None = None, steps: tuple[str, ...] = STEPS, promote: bool = False
+) -> None:
     found = find_home(home)
     with found.lock(f"study {plan.study.name}"):
         store = Store(found, plan.study.name)
         store.close_abandoned()
-        yield store
-
-
-def run_steps(
-    plan: Plan, home: str | Path | None = None, steps: tuple[str, ...] = STEPS, promote: bool = False
-) -> None:
-    with open_store(plan, home) as store:
-        if "curate" in steps:
-            curate(plan, store)
-        failed = tune(plan, store) if "tune" in steps else []
+        curated = curate(plan, store) if "curate" in steps else find_curated(store, plan)
+        failed = tune(plan, curated) if "tune" in steps else []
         if len(failed) < len(plan.cells):
             if "evaluate" in steps:
-                evaluate(plan, store)
+                evaluate(plan, curated)
             if "compare" in steps:
-                compare(plan, store)
+                compare(plan, curated)
             if "register" in steps:
-                register(plan, store, promote)
+                register(plan, curated, promote)
     if failed:
         raise SearchFailedError(
             f"every trial failed in {listing(failed)}. Each run's 'error' tag has the cause."

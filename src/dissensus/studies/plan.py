@@ -63,7 +63,7 @@ def make_plan(
         if not path.exists():
             raise InputError(f"--data: {path} does not exist. Check the path.")
         loaded = loaded.model_copy(update={"corpus": loaded.corpus.model_copy(update={"path": path})})
-    chosen = {name.lower(): name for name in loaded.budgets}.get(budget.strip().lower())
+    chosen = {name.lower(): name for name in loaded.budgets}.get(budget.strip().lower() or "quick")
     if chosen not in loaded.budgets:
         raise InputError(f"--budget: {unknown('budget', budget, loaded.budgets)}")
     if not 1 <= seeds <= MAX_TRIALS:
@@ -101,7 +101,8 @@ def _trial_limits(typed: str, study: Study) -> dict[str, int]:
         model, _, count = part.rpartition("=")
         if not (count.strip().isdecimal() and 1 <= int(count) <= MAX_TRIALS):
             raise InputError(
-                f"--trials takes a count from 1 to {MAX_TRIALS:,}, or counts such as albert=1,gru=10; got '{typed}'."
+                f"--trials takes a count from 1 to {MAX_TRIALS:,}, or counts such as albert=1,gru=10; "
+                f"got '{typed}'."
             )
         limits |= dict.fromkeys(_names("model", model, study.models) or study.models, int(count))
     return limits

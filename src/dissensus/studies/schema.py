@@ -72,7 +72,8 @@ class ModelSpec(Settings):
         for name, allowed in (self.grid | self.random).items():
             if name in self.settings and self.settings[name] not in allowed:
                 raise ValueError(
-                    f"settings.{name} is the first trial, and {self.settings[name]!r} is not among the values "
+                    f"settings.{name} is the first trial, "
+                    f"and {self.settings[name]!r} is not among the values "
                     "that are searched. Change one or the other."
                 )
         return self

@@ -1,6 +1,5 @@
 """What `curate` stores. Each split has its own folder, so a step can leave the test items unread."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from dissensus.console import say
 from dissensus.corpus.conditions import Task
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.curation import ConditionData
+from dissensus.corpus.readers.layouts.hatexplain import SPLIT_FILE
+from dissensus.corpus.readers.sources import locate
 from dissensus.errors import InputError
-from dissensus.hashing import digest, table_digest
+from dissensus.hashing import digest, file_digest, table_digest
 from dissensus.models.base import Examples, Setup
 from dissensus.results import CuratedCondition, CuratedCorpus
 from dissensus.studies.plan import Plan
@@ -31,14 +33,14 @@ def settings_key(study: Study) -> str:
 
 
 def source_key(study: Study) -> str:
-    """The bytes of the files that are named; empty where there is none to be read."""
-    hashes = []
-    for path in study.corpus.files:
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if file.is_file():
-                with file.open("rb") as stream:
-                    hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return digest(hashes) if hashes else ""
+    """The bytes of the corpus's files; empty where they are not named, or not at hand."""
+    if not (study.corpus.files and all(path.exists() for path in study.corpus.files)):
+        return ""
+    sources = locate(study.corpus)
+    files = [(source.split, source.path) for source in sources] + [
+        (None, sources[0].path.with_name(SPLIT_FILE))
+    ]
+    return digest([(split, file_digest(path)) for split, path in files if path.is_file()])
 
 
 def task_of(study: Study, condition: str) -> Task:
@@ -163,7 +165,7 @@ class Curated:
     def examples(self, condition: str, split: str) -> Examples:
         """Sorted by item id."""
         labels, setup = self.labels(condition, split), self.setup(condition)
-        table = labels[["item_id"]].merge(self.table("items", split), on="item_id")
+        table = labels[["item_id", "label"]].merge(self.table("items", split), on="item_id")
         head_votes = None
         if setup.annotators and split == "train":
             votes = task_of(self.study, condition).map_votes(
@@ -224,7 +226,14 @@ def find_curated(store: Store, plan: Plan) -> Curated:
     run = store.last_used(step="curate", **tags)
     if run is None:
         raise InputError(
-            f"{store.home.folder} holds no curated data for the present data and settings of '{plan.source}'. "
+            f"{store.home.folder} holds no curated data for the present data and settings of "
+            f"'{plan.source}'. "
             f"Run 'dissensus curate {plan.source}' first, with the same --data and --home."
         )
-    return Curated(store, plan.study, run)
+    curated = Curated(store, plan.study, run)
+    if not source and plan.study.corpus.layout != "simulated":
+        say(
+            "No data file is at hand, so this uses what was curated last: "
+            f"{curated.summary['name']} (run {run.id})"
+        )
+    return curated

@@ -1,12 +1,12 @@
 """Searches, trials and evaluations in MLflow, found by a hash of all that determines them."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dissensus.hashing import digest
+from dissensus.errors import InputError
+from dissensus.hashing import digest, file_digest
 from dissensus.stats.bootstrap import Estimate
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import ModelSpec
@@ -34,16 +34,15 @@ class Search:
             self.curated.fingerprint(self.condition, "train", "validation"),
             self.curated.setup(self.condition).model_dump(mode="json", exclude_defaults=True),
             self.spec.model_dump(mode="json", exclude={"trials"}, exclude_defaults=True),
+            # A run is marked with these for good, so they are not reused under another marking.
+            *(mark for mark in ("simulated", "leaking") if self.tags[mark] == "true"),
         )
 
     def present_key(self) -> str:
         """Also covers the files of an encoder that is given as a folder."""
         folder = Path(str(self.spec.settings.get("checkpoint")))
-        hashes = {}
-        for file in filter(Path.is_file, folder.iterdir()) if folder.is_dir() else ():
-            with file.open("rb") as stream:
-                hashes[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
-        return digest(self.settings_key, hashes)
+        files = filter(Path.is_file, folder.iterdir()) if folder.is_dir() else ()
+        return digest(self.settings_key, {file.name: file_digest(file) for file in files})
 
     @property
     def tags(self) -> dict[str, object]:
@@ -99,14 +98,19 @@ def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: l
     return [outcome for outcome in outcomes if outcome.trials]
 
 
-def evaluated_winners(outcomes: list[Outcome]) -> dict[str, tuple[Outcome, Run]]:
+def evaluated_winners(outcomes: list[Outcome], plan: Plan) -> dict[str, tuple[Outcome, Run]]:
     """For each condition, the evaluated model with the best validation F1; the first wins a draw."""
     best: dict[str, tuple[Outcome, Run]] = {}
     for outcome in outcomes:
         condition = outcome.search.condition
-        run = outcome.winner and outcome.evaluation(outcome.winner)
+        run = outcome.evaluation(outcome.winner) if outcome.winner else None
         if run and (condition not in best or validation_f1(run) > validation_f1(best[condition][1])):
             best[condition] = outcome, run
+    if not best:
+        raise InputError(
+            f"no model is evaluated for the present data and settings under the {plan.budget} budget. "
+            f"Check --budget, or run 'dissensus evaluate {plan.source}' first."
+        )
     return best
 
 
@@ -119,7 +123,7 @@ def settings_of(run: Run) -> dict[str, Any]:
 
 
 def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name, estimate in scores.items():
         key = f"{prefix}_{name}"
         metrics |= {key: estimate.value, f"{key}_ci_low": estimate.low, f"{key}_ci_high": estimate.high}

@@ -20,7 +20,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from dissensus.errors import InputError
 from dissensus.hashing import digest
-from dissensus.home import Home
+from dissensus.home import Home, opening_store
 from dissensus.version import VERSION
 
 STORE_FORMAT = 1
@@ -43,25 +43,34 @@ class Store:
         self.home, self.study = home, study
         # Two first starts would race on the schema's migrations.
         with home.lock("stores"):
-            self.client = MlflowClient(home.tracking_uri, home.tracking_uri)
-            experiment = self.client.get_experiment_by_name(study)
+            with opening_store("MLflow", home.tracking_uri, "MLFLOW_TRACKING_URI"):
+                self.client = MlflowClient(home.tracking_uri, home.tracking_uri)
+                experiment = self.client.get_experiment_by_name(study)
+            location = (home.artifacts / study).as_uri() if home.artifacts else None
             if experiment is None:
-                location = home.artifacts and (home.artifacts / study).as_uri()
                 tags = {"mlflow.experimentKind": "custom_model_development"}
+                tags |= {"store_file": str(home.tracking_file)} if home.tracking_file else {}
                 self.experiment_id = self.client.create_experiment(study, location, tags)
-            elif experiment.lifecycle_stage != "active":
-                raise InputError(
-                    f"the MLflow experiment '{study}' is deleted. Restore it with 'mlflow experiments restore "
-                    f"-x {experiment.experiment_id}', or rename the study."
-                )
-            else:
-                self.experiment_id = experiment.experiment_id
+                return
+        self.experiment_id = experiment.experiment_id
+        if experiment.lifecycle_stage != "active":
+            raise InputError(
+                f"the MLflow experiment '{study}' is deleted. Restore it with 'mlflow experiments restore "
+                f"-x {experiment.experiment_id}', or rename the study."
+            )
+        first_file = experiment.tags.get("store_file")
+        if first_file and home.tracking_file and first_file != str(home.tracking_file):
+            raise InputError(
+                f"{home.tracking_file} was moved or copied from {first_file}, and its runs "
+                "still keep their artifacts there. Use it in that place, or start in an empty --home."
+            )
 
     def find(self, status: str | None = "FINISHED", **tags: str) -> list[Run]:
         """Runs with these tags, oldest first. The values are hashes and checked names, never free text."""
         clauses = [f"tags.`{name}` = '{value}'" for name, value in tags.items()]
         clauses += [f"attributes.status = '{status}'"] if status else []
-        runs, token = [], None
+        runs: list[Run] = []
+        token = None
         while True:
             page = self.client.search_runs(
                 [self.experiment_id],
@@ -90,7 +99,7 @@ class Store:
     @contextmanager
     def start(self, name: str, tags: Mapping[str, object]) -> Iterator[str]:
         """A new run, which is FINISHED only if the block completes."""
-        common = {"study": self.study, "format": STORE_FORMAT, "dissensus": VERSION}
+        common = {"study": self.study, "format": STORE_FORMAT, "dissensus": VERSION, "home": self.home.id}
         text_tags = {key: str(value) for key, value in {**common, **tags}.items()}
         run_id = self.client.create_run(self.experiment_id, tags=text_tags, run_name=name).info.run_id
         with self.resume(run_id):
@@ -107,8 +116,8 @@ class Store:
         self.client.set_terminated(run_id, "FINISHED")
 
     def close_abandoned(self) -> None:
-        """With the study's lock held, whatever is RUNNING was left by a killed process."""
-        for run in self.find("RUNNING", study=self.study):
+        """With the study's lock held, whatever this home has RUNNING was left by a killed process."""
+        for run in self.find("RUNNING", home=self.home.id):
             self.client.set_terminated(run.id, "KILLED")
 
     def log(
@@ -148,7 +157,8 @@ class Store:
                 local = repository.download_artifacts(path, folder)
             except (OSError, MlflowException) as error:
                 raise InputError(
-                    f"the artifact '{path}' of run {run.id} cannot be read ({error}). Put the artifacts back, "
+                    f"the artifact '{path}' of run {run.id} cannot be read ({error}). "
+                    "Put the artifacts back, "
                     "or delete that run in MLflow and run the study again."
                 ) from None
             yield Path(local)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
 from dissensus.console import FitStatus
@@ -43,8 +44,12 @@ class TuningData:
 
         def divide() -> list[tuple[Examples, Examples]]:
             splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-            parts = splitter.split(train.table, train.labels, clusters(train.table))
-            return [(train.take(fit), train.take(held)) for fit, held in parts]
+            # A fold is scored as validation is: by the evaluation label, which an added tie lacks.
+            classes = self._curated.setup(self._condition).classes
+            labels = pd.Index(classes).get_indexer(train.table["label"])
+            scored = Examples(train.table, np.eye(len(classes))[labels])
+            parts = splitter.split(train.table, labels, clusters(train.table))
+            return [(train.take(fit), scored.take(held[labels[held] >= 0])) for fit, held in parts]
 
         return train.derive(("folds", count, seed), divide)
 

@@ -3,14 +3,14 @@
 import optuna
 from optuna.trial import TrialState
 
-from dissensus.home import Home
+from dissensus.home import Home, opening_store
 from dissensus.tracking.searches import Outcome, settings_of
 from dissensus.tuning.space import Space
 
 
 def open_storage(home: Home) -> optuna.storages.RDBStorage:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    with home.lock("stores"):
+    with home.lock("stores"), opening_store("Optuna", home.optuna_uri, "DISSENSUS_OPTUNA_STORAGE"):
         return optuna.storages.RDBStorage(home.optuna_uri)
 
 
@@ -24,10 +24,12 @@ def open_study(
     for key, value in {**search.tags, "mlflow_run_id": search_run_id}.items():
         study.set_user_attr(key, value)
 
+    elsewhere = {run.id for run in store.find("RUNNING", search=outcome.key)}  # in another home
     unlinked = {run.id: (number, run) for number, run in sorted(outcome.trials.items())}
     for trial in study.get_trials(deepcopy=False):
-        _, run = unlinked.pop(trial.user_attrs.get("mlflow_run_id", ""), (None, None))
-        if trial.state == TrialState.RUNNING:  # its process was killed
+        run_id = trial.user_attrs.get("mlflow_run_id", "")
+        _, run = unlinked.pop(run_id, (None, None))
+        if trial.state == TrialState.RUNNING and run_id not in elsewhere:  # its process was killed
             state = TrialState.COMPLETE if run else TrialState.FAIL
             study.tell(trial.number, run.metrics["objective"] if run else None, state)
     for number, run in unlinked.values():  # the Optuna store is new, or was lost

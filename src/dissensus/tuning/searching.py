@@ -103,7 +103,8 @@ class SearchJob:
                 if trial:
                     trial.set_user_attr("mlflow_run_id", run_id)
                 objective = fit_in_run(search, data, run_id, settings, repeat, keep_from)
-            outcome = f"{name}: {'cross-validated' if search.spec.folds and trial else 'validation'} F1 {objective:.4f}"
+            basis = "cross-validated" if search.spec.folds and trial else "validation"
+            outcome = f"{name}: {basis} F1 {objective:.4f}"
         except (InputError, OSError, StoreError):
             raise  # the next trial would meet the same
         except Exception as error:

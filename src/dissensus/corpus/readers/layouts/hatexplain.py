@@ -16,13 +16,14 @@ from dissensus.corpus.readers.spelling import SPLIT_NAMES
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError
 
+SPLIT_FILE = "post_id_divisions.json"
 KEYS = {"post_tokens", "annotators"}
 CLASSES = ("normal", "offensive", "hatespeech")
 _SHAPE = "a HateXplain post, with 'post_tokens' and 'annotators' that each have 'label' and 'annotator_id'"
 
 
 def read_hatexplain(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
-    splits = _official_split(sources[0].path.with_name("post_id_divisions.json"), spec)
+    splits = _official_split(sources[0].path.with_name(SPLIT_FILE), spec)
     rationales: dict[str, list[list[int]]] = {}
     texts: dict[str, str] = {}
     misfits = 0
