@@ -52,7 +52,7 @@ models:
       min_samples_leaf: [1, 2, 4]
       class_weight: [null, balanced]
     quick:
-      grid: {min_samples_leaf: [1, 2]}
+      grid: {min_samples_leaf: [2, 4]}
 
   lgbm:
     family: lgbm
@@ -78,10 +78,10 @@ models:
       batch_size: [64, 32]
     quick:
       trials: 2
-      settings: {epochs: 4, patience: 1}
+      settings: {embedding_size: 64, hidden_size: 64, epochs: 4, patience: 1}
       random:
-        embedding_size: [64, 128]
-        hidden_size: [64, 128]
+        embedding_size: [32, 64]
+        hidden_size: [48, 64]
         dropout: {low: 0.1, high: 0.5}
         learning_rate: {low: 1e-3, high: 5e-3, log: true}
 

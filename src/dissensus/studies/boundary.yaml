@@ -42,6 +42,12 @@ models:
       batch_size: 32
       patience: null
 
+  minilm:
+    family: encoder
+    settings: {checkpoint: sentence-transformers/all-MiniLM-L6-v2, learning_rate: 1e-4, epochs: 3}
+    quick:
+      settings: {epochs: 1}
+
 report:
   boundary: [offensive, hatespeech]
   paper:

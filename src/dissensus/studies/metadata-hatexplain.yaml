@@ -26,7 +26,7 @@ conditions:
   text: {task: binary}
   platform: {task: binary, metadata: [platform]}
   platform-statistics: {task: binary, metadata: [platform], text_statistics: true}
-  leaking: {task: binary, metadata: [platform, target_namers], text_statistics: true}
+  target-count: {task: binary, metadata: [platform, target_namers], text_statistics: true}
 
 budgets:
   quick: [lr, rf, lgbm, minilm]

@@ -33,6 +33,9 @@ conditions:
     task: toxicity
     text_statistics: true
     metadata: [publication_id, rating, funny, wow, sad, likes, disagree, comment_count]
+  paper-without-leak:
+    task: toxicity
+    metadata: [rating, funny, wow, sad, likes, disagree, comment_count]
   paper:
     task: toxicity
     metadata: [rating, funny, wow, sad, likes, disagree, comment_count, toxicity_annotator_count]

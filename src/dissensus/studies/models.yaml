@@ -37,10 +37,10 @@ models:
       learning_rate: {low: 5e-4, high: 5e-3, log: true}
     quick:
       trials: 2
-      settings: {epochs: 4, patience: 1}
+      settings: {embedding_size: 64, hidden_size: 64, epochs: 4, patience: 1}
       random:
-        embedding_size: [64, 128]
-        hidden_size: [64, 128]
+        embedding_size: [32, 64]
+        hidden_size: [48, 64]
         dropout: {low: 0.1, high: 0.5}
         learning_rate: {low: 1e-3, high: 5e-3, log: true}
 
@@ -49,10 +49,10 @@ models:
     settings: {checkpoint: sentence-transformers/all-MiniLM-L6-v2, learning_rate: 1e-4, epochs: 3, batch_size: 32}
     random:
       learning_rate: {low: 3e-5, high: 2e-4, log: true}
-      batch_size: [16, 32]
+      batch_size: [16, 32, 64]
     quick:
       trials: 1
-      settings: {epochs: 2}
+      settings: {epochs: 2, batch_size: 64, learning_rate: 1.5e-4}
 
   albert:
     family: encoder
