@@ -86,6 +86,7 @@ def test_ties_join_training_with_their_shares_unless_their_text_is_held_out():
         (MIXED, Task(classes={"x": ["a", "b", "c"]}), Condition(), "only the class 'x'"),
         (MIXED, Task(threshold={"a": 0.5}), Condition(), "two classes"),
         (MIXED, Task(), Condition(size=500), "only"),
+        (MIXED, Task(classes=BINARY.classes, threshold={"a": 0.3}), Condition(target="soft"), "not 0.5"),
         (MIXED, Task(), Condition(target="annotators"), "no annotator has 50"),
         (replace(MIXED, items=MIXED.items[1:]), Task(), Condition(), "'a' is too rare"),
         (replace(MIXED, counted=False), Task(), Condition(agreement="unanimous"), "without vote counts"),

@@ -4,7 +4,7 @@ import pytest
 from dissensus.stats import bootstrap as module
 from dissensus.stats.bootstrap import Bootstrap, estimate
 from dissensus.stats.metrics import f1_statistic
-from dissensus.stats.scores import score_draws
+from dissensus.stats.scores import score, score_draws
 from dissensus.stats.statistic import difference, mean
 from tests.stats.drawn import drawn
 
@@ -88,3 +88,12 @@ def test_only_resampling_groups_keeps_the_coverage_when_their_items_are_alike():
             covered[index] += (low <= 0.7 <= high) / 300
     assert covered[0] == pytest.approx(0.95, abs=0.04)
     assert covered[1] < 0.85
+
+
+def test_a_few_groups_give_no_interval_and_not_a_falsely_narrow_one():
+    labels = np.arange(200) // 100
+    answers = np.eye(2)[np.where(np.arange(200) % 7, labels, 1 - labels)]
+    few, many = (score(labels, answers, "ab", groups=np.arange(200) // size)["accuracy"] for size in (100, 5))
+    assert few.value == many.value
+    assert np.isnan([few.low, few.high]).all()
+    assert many.low < many.value < many.high

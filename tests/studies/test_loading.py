@@ -90,3 +90,16 @@ def test_options_as_they_are_typed():
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
         make_plan("ambiguity", **options)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("simple_pure: binary-pure", "simple_pure: binary-majority", "only the first must"),
+        ("size: multiclass-pure", "size: 200", "needs 'size: multiclass-pure'"),
+    ],
+)
+def test_the_conditions_of_a_2x2_design_must_fit_their_roles(tmp_path, right, wrong, message):
+    (tmp_path / "study.yaml").write_text(bundled_studies()["demo"].read_text().replace(right, wrong))
+    with pytest.raises(InputError, match=message):
+        load_study(tmp_path / "study.yaml")

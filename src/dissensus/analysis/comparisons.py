@@ -22,7 +22,8 @@ def model_contrasts(held: HeldOut) -> list[Contrast]:
 
 def condition_contrasts(held: HeldOut) -> list[Contrast]:
     """Each way of training minus the first that has the same test items, overall and on each slice."""
-    overall, by_slice = [], []
+    overall: list[Contrast] = []
+    by_measure: dict[tuple[str, str], list[Contrast]] = {}
     for evaluation, baseline in _training_pairs(held):
         overall.append(f1_contrast(held, "condition", evaluation, baseline))
         sample = held.samples[evaluation.condition]
@@ -34,8 +35,9 @@ def condition_contrasts(held: HeldOut) -> list[Contrast]:
             if ours.observations is not None and other.observations is not None:
                 u, p = mann_whitney(ours.observations, other.observations)
                 row = replace(row, mann_whitney_u=u, mann_whitney_p=p)
-            by_slice.append(row)
-    return corrected(overall) + corrected(by_slice)
+            by_measure.setdefault((part, metric), []).append(row)
+    # One family of all slices could grow until no p-value that the test can give would pass.
+    return [row for family in (overall, *by_measure.values()) for row in corrected(family)]
 
 
 def gap_contrasts(held: HeldOut) -> list[Contrast]:

@@ -1,6 +1,6 @@
 """The 2x2 design: what ambiguity and complexity cost, and where the cost of ambiguity arises."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -50,6 +50,16 @@ def factorial_contrasts(held: HeldOut) -> list[Contrast]:
                     )
                 )
     return contrasts
+
+
+def lead_family(held: HeldOut, conditions: Sequence[str], among: Sequence[str]) -> str | None:
+    """The model that does best on validation over these conditions together, of those that have them all."""
+    complete = [model for model in among if all((name, model) in held.cells for name in conditions)]
+    return max(
+        complete,
+        key=lambda model: sum(held.cells[name, model].validation_f1 for name in conditions),
+        default=None,
+    )
 
 
 def ambiguity_pairs(design: Factorial) -> list[tuple[str, str, str]]:

@@ -52,12 +52,19 @@ class HeldOut:
 
     def task(self, condition: str) -> Task:
         name = self.results.study.conditions[condition].task
-        return Task(threshold={}) if name is None else self.results.study.tasks[name]
+        return Task() if name is None else self.results.study.tasks[name]
 
     def same_task(self, condition: str) -> list[str]:
         """The conditions on whose test sets this one's models can be tested, itself included."""
         own = self.samples[condition]
         return [n for n, s in self.samples.items() if (s.task, s.classes) == (own.task, own.classes)]
+
+    def lead(self, evaluations: Sequence[Evaluation]) -> Evaluation:
+        """The best by validation. Such scores compare only on the same items, so on the fullest set."""
+        fullest = max((self.samples[e.condition] for e in evaluations), key=lambda sample: len(sample.rows))
+        return max(
+            (e for e in evaluations if self.samples[e.condition] is fullest), key=lambda e: e.validation_f1
+        )
 
     def task_votes(self, condition: str) -> pd.DataFrame:
         return self.task(condition).map_votes(self.votes, self.results.corpus.classes)

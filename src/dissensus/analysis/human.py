@@ -36,7 +36,9 @@ def human_references(held: HeldOut) -> list[HumanReference]:
     for task in dict.fromkeys(tuple(held.same_task(condition)) for condition in held.conditions):
         counts = held.tally(task[0]).counts
         votes = HeldOutVotes(counts.round())
-        if votes.scored and np.allclose(counts, counts.round()):
+        # Under another threshold, the label that a model learns is not the others' majority.
+        by_majority = set(held.task(task[0]).threshold.values()) <= {0.5}
+        if by_majority and votes.scored and np.allclose(counts, counts.round()):
             references.append(_reference(held, [name for name in held.conditions if name in task], votes))
     return references
 

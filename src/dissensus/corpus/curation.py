@@ -32,7 +32,7 @@ def apply_condition(
     corpus: Corpus, task: Task, condition: Condition, seed: int, sizes: dict[str, int] | None = None
 ) -> ConditionData:
     """`corpus.items` carries the study's split. `sizes` are those of the condition named as `size`."""
-    _check_needs(corpus, condition)
+    _check_needs(corpus, task, condition)
     classes = task.class_names(corpus.classes)
     if len(classes) < 2:
         raise InputError(f"there is only the class '{classes[0]}'. A task needs two classes or more.")
@@ -91,7 +91,15 @@ def apply_condition(
     return ConditionData(classes, rows, _head_annotators(train_votes, condition), dropped)
 
 
-def _check_needs(corpus: Corpus, condition: Condition) -> None:
+def _check_needs(corpus: Corpus, task: Task, condition: Condition) -> None:
+    if set(task.threshold.values()) - {0.5} and (condition.target, condition.train_rule) != (
+        "hard",
+        "majority",
+    ):
+        raise InputError(
+            "a model trained on the votes themselves predicts their majority, and this task's threshold is "
+            "not 0.5. Use the default 'target' and 'train_rule' with it."
+        )
     if (condition.target == "annotators" or condition.train_rule != "majority") and not corpus.has_annotators:
         raise InputError(
             f"it needs to know who cast each vote, and {corpus.name} has no annotator ids. "

@@ -8,7 +8,8 @@ from dissensus.report.table import MINUS, Cell, Table, show
 # A larger table continues in further ones, because a float cannot break across pages.
 MOST_ROWS = 36
 MOST_VALUE_COLUMNS = 10
-LONGEST_CELL = 120
+LONGEST_LINE = 70  # a longer cell is wrapped
+LONGEST_CELL = 600
 LONGEST_PARAGRAPH = 2000
 
 _COMMANDS = {
@@ -67,9 +68,14 @@ def to_latex(table: Table) -> str:
     return f"{_ANY_CHARACTER}\n{body}" if "\\anychar" in body else body
 
 
+def _cell(text: str) -> str:
+    escaped = escape(text, LONGEST_CELL)
+    return rf"\parbox[t]{{10cm}}{{\raggedright {escaped}}}" if len(text) > LONGEST_LINE else escaped
+
+
 def _float(table: Table, rows: range, columns: list[int], continued: bool) -> str:
     def line(cells: Sequence[Cell], strong: bool = False) -> str:
-        texts = [escape(show(cells[column]), LONGEST_CELL) for column in columns]
+        texts = [_cell(show(cells[column])) for column in columns]
         return " & ".join(f"\\textbf{{{text}}}" if strong else text for text in texts) + r" \\"
 
     alignment = "".join("l" if column < table.text_columns else "r" for column in columns)

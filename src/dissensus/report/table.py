@@ -46,10 +46,10 @@ class Table:
         return pd.DataFrame([[show(cell) for cell in row] for row in self.rows], columns=self.header)
 
 
-def number(value: float, signed: bool = False) -> str:
+def number(value: float, signed: bool = False, decimals: int = 3) -> str:
     if math.isnan(value):
         return UNDEFINED
-    digits = f"{abs(value):.3f}"
+    digits = f"{abs(value):.{decimals}f}"
     if float(digits) == 0:
         return digits
     return (MINUS if value < 0 else "+" if signed else "") + digits

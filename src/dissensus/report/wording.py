@@ -26,7 +26,7 @@ METRIC_NAMES = {
     "vote_manhattan": "Manhattan",
     "vote_entropy_correlation": "Entropy correlation",
 }
-PAIRED_NOTE = "p is from a paired permutation test, Holm-corrected within this table."
+PAIRED_NOTE = "p is from a paired permutation test, Holm-corrected within this table; below 0.05 is clear."
 
 
 def condition_name(study: Study, condition: str) -> str:
@@ -56,6 +56,12 @@ def task_name(study: Study, condition: str, classes: Sequence[str]) -> str:
 
 def with_interval(estimate: Estimate) -> str:
     return f"{number(estimate.value)} (95% CI {number(estimate.low)} to {number(estimate.high)})"
+
+
+def in_points(estimate: Estimate) -> str:
+    """A difference between two percentages."""
+    value, low, high = (number(100 * part, decimals=1) for part in estimate)
+    return f"{value} points (95% CI {low} to {high})"
 
 
 def size_of(estimate: Estimate) -> str:

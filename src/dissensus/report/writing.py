@@ -13,6 +13,7 @@ from dissensus.report.sections import SECTIONS
 from dissensus.report.table import Table, to_frame, to_markdown, write_csv
 from dissensus.report.wording import counted
 from dissensus.results import StudyResults
+from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
 
 
 def write(results: StudyResults, folder: Path) -> Path:
@@ -84,6 +85,9 @@ def _render(analysis: Analysis, title: str, sections: list[Section], images: dic
         possible=len(possible),
         missing=sum(cell not in analysis.held.cells for cell in possible),
         grouped=analysis.held.groups is not None,
+        least_groups=LEAST_GROUPS,
+        few_groups=any(too_few_groups(sample.groups) for sample in analysis.held.samples.values()),
+        unrunnable=[name for name in results.conditions if all(own != name for own, _ in possible)],
         sections=sections,
         images=images,
     )

@@ -11,6 +11,8 @@ from dissensus.stats.statistic import Statistic
 
 RESAMPLES = 1000
 SEED = 0
+LEAST_GROUPS = 20  # resampling fewer gives intervals that are far too narrow
+_LEAST_PER_STRATUM = 5
 _BLOCK_CELLS = 256_000  # a block of weights fits the processor's cache
 _KEPT_CELLS = 40_000_000  # above this, weights are drawn again for each use
 _DENSE_TERMS = 100  # up to this many, a dense product beats a sparse one
@@ -43,16 +45,23 @@ def sampling_units(size: int, groups: np.ndarray | None) -> np.ndarray:
     return pd.factorize(np.where(codes < 0, size + np.arange(size), codes))[0]
 
 
+def too_few_groups(groups: np.ndarray | None) -> bool:
+    return groups is not None and len(np.unique(sampling_units(len(groups), groups))) < min(
+        LEAST_GROUPS, len(groups)
+    )
+
+
 class Bootstrap:
     """Every statistic drawn from one Bootstrap sees the same resamples, so their differences are paired.
 
-    With `groups`, whole groups are drawn, each in the stratum that most of its items are in.
+    With `groups`, whole groups are drawn, each in the stratum that most of its items are in. Too few
+    groups give no resamples, and so undefined intervals.
     """
 
     def __init__(
         self, strata: np.ndarray, groups: np.ndarray | None = None, count: int = RESAMPLES, seed: int = SEED
     ) -> None:
-        self._count, self._seed = count, seed
+        self._count, self._seed = 0 if too_few_groups(groups) else count, seed
         self._units = sampling_units(len(strata), groups)
         self._strata = _strata_of_units(self._units, pd.factorize(np.asarray(strata))[0])
         self._kept = list(self._draw_weights()) if len(strata) * count <= _KEPT_CELLS else None
@@ -102,4 +111,7 @@ def _strata_of_units(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
         return strata
     counts = np.zeros((units.max() + 1, strata.max() + 1), dtype=np.int32)
     np.add.at(counts, (units, strata), 1)
-    return counts.argmax(axis=1)
+    leading = counts.argmax(axis=1)
+    # A group that is nearly alone in its stratum would be in every resample.
+    sparse_stratum = np.unique(leading, return_counts=True)[1].min() < _LEAST_PER_STRATUM
+    return np.zeros_like(leading) if sparse_stratum else leading

@@ -94,6 +94,21 @@ class Factorial(Settings):
     complex_majority: str
     downsampled: str | None = None  # complex_majority at the size of complex_pure
 
+    def check_roles(self, conditions: dict[str, Condition]) -> None:
+        """The report words its findings by these roles, so a condition must be what its role says."""
+        pairs = [(self.simple_pure, self.simple_majority), (self.complex_pure, self.complex_majority)]
+        pairs += [(self.complex_pure, self.downsampled)] if self.downsampled else []
+        for pure_name, mixed_name in pairs:
+            pure, mixed = conditions[pure_name], conditions[mixed_name]
+            if pure.task != mixed.task or pure.agreement != "unanimous" or mixed.agreement == "unanimous":
+                raise ValueError(
+                    f"report.factorial: '{pure_name}' and '{mixed_name}' must share a task, "
+                    "and only the first "
+                    "must have 'agreement: unanimous'."
+                )
+        if self.downsampled and conditions[self.downsampled].size != self.complex_pure:
+            raise ValueError(f"report.factorial: '{self.downsampled}' needs 'size: {self.complex_pure}'.")
+
 
 class PublishedFigure(Settings):
     condition: str
@@ -154,6 +169,8 @@ class Study(Settings):
         for place, kind, given, allowed in references:
             if given is not None and given not in allowed:
                 raise ValueError(f"{place}: {unknown(kind, given, allowed)}")
+        if self.report.factorial:
+            self.report.factorial.check_roles(self.conditions)
         return self
 
     def leaking(self, condition: str) -> bool:

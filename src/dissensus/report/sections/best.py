@@ -73,6 +73,8 @@ def _findings(analysis: Analysis) -> list[str]:
     )
     lead = "With each condition's best model, weighted" if rivals else "Across the conditions, weighted"
     text = f"{lead} F1 on the test items ranges from {low} to {high}."
+    if len(champions) < len(analysis.held.champions):
+        text += " That leaves out what leaks."
     if close := {rival.condition for rival in alike}:
         text += f" In {len(close)} of {len(scored)} conditions, another model can't be told from the best."
     return [text]

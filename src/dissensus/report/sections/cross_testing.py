@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dissensus.analysis.factorial import ambiguity_pairs
+from dissensus.analysis.factorial import ambiguity_pairs, lead_family
 from dissensus.analysis.rows import Contrast
 from dissensus.analysis.study import Analysis
 from dissensus.report.charts import interval_chart
@@ -40,7 +40,8 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
     figure = interval_chart(rows, series, "Weighted F1 lost", simulated, differences=True, bars=True)
     caption = "The two parts of the cost of ambiguity, for the model that does best on validation."
     blocks: list[Block] = [
-        "A pure condition keeps only the items on which all annotators agree. A majority condition adds the "
+        "A pure condition keeps only the items on which all annotators choose the same class of the task. A "
+        "majority condition adds the "
         "contested ones. The weighted F1 lost between the two is the cost of ambiguity. But two things "
         "change at once: what the model learns from, and what it is tested on. Testing both models on both "
         "test sets tells them apart.",
@@ -65,12 +66,9 @@ def _splits(analysis: Analysis) -> list[_Split]:
     splits = []
     for pure, mixed, contested in reversed(ambiguity_pairs(design)) if design else ():
         pair = {"condition": pure, "versus_condition": mixed}
-        validation = {
-            row.model: held.cells[pure, row.model].validation_f1 + held.cells[mixed, row.model].validation_f1
-            for row in analysis.select("test_set_part", **pair)
-        }
-        if validation:
-            model = max(validation, key=validation.__getitem__)
+        models = [row.model for row in analysis.select("test_set_part", **pair)]
+        # The same model at full and at equal size, so that the two can be set side by side.
+        if model := lead_family(held, (pure, contested), models) or lead_family(held, (pure, mixed), models):
             parts = [analysis.select(part, model=model, **pair)[0] for part in _PARTS]
             name = task_name(analysis.study, pure, held.samples[pure].classes).removeprefix("the ")
             downsampled = mixed != contested

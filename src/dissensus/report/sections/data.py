@@ -8,7 +8,7 @@ from dissensus.report.table import Cell, Share, Table
 from dissensus.report.wording import condition_name
 
 _AGREEMENT = {
-    "unanimous": "items on which all annotators agree",
+    "unanimous": "items with all votes in one class",
     "majority": "items on which one class has most of the votes",
     "plurality": "items on which one class leads",
 }
@@ -55,8 +55,8 @@ def data_section(analysis: Analysis) -> Section:
             Table("dropped", "What was left out", ["From", "Why", "Count"], dropped, text_columns=2)
         )
     blocks: list[Block] = [
-        "The corpus is split once, and each condition keeps its items within that split. So no model has "
-        "trained on any condition's test items.",
+        "The corpus is split once, and each condition keeps its items within that split. So no item is "
+        "a training item in one condition and a test item in another.",
         *corpus.notes,
         Table("conditions", "The conditions", ["Condition", "What it is", *parts], sizes, text_columns=2),
         Folded("Class distributions, and what was left out", details),
@@ -66,11 +66,12 @@ def data_section(analysis: Analysis) -> Section:
 
 def _describe(analysis: Analysis, name: str) -> str:
     condition: Condition = analysis.study.conditions[name]
-    parts = [f"{len(analysis.held.samples[name].classes)} classes", _AGREEMENT[condition.agreement]]
-    for label, share in analysis.held.task(name).threshold.items():
-        parts.append(f"{label} from a vote share of {share:g}")
-        if condition.agreement != "unanimous":
-            del parts[1]  # the threshold labels every item
+    task = analysis.held.task(name)
+    merged = [f"{new} = {' + '.join(old)}" for new, old in task.classes.items() if len(old) > 1]
+    parts = [f"{len(analysis.held.samples[name].classes)} classes", *merged]
+    if condition.agreement == "unanimous" or not task.threshold:  # a threshold labels every item
+        parts.append(_AGREEMENT[condition.agreement])
+    parts += [f"{label} from a vote share of {share:g}" for label, share in task.threshold.items()]
     if condition.size is not None:
         size = condition.size
         parts.append(

@@ -11,10 +11,10 @@ from dissensus.report.table import UNDEFINED, Cell, PValue, Share, Table, show
 from dissensus.report.wording import (
     METRIC_NAMES,
     condition_name,
+    in_points,
     measure_name,
     quoted,
     task_name,
-    with_interval,
 )
 from dissensus.results import Evaluation
 
@@ -66,6 +66,8 @@ def _introduction(analysis: Analysis, lead: Evaluation) -> str:
             f" Of these, {size:,} ({size / disagreed:.1%}) are boundary items: every vote is either "
             f"{classes[0]} or {classes[1]}."
         )
+    if sample.task.classes:
+        text += " Votes are compared after they are mapped to the task's classes."
     return f"{text} A model counts as right when it predicts the item's label, even if some votes differ."
 
 
@@ -80,7 +82,7 @@ def _findings(analysis: Analysis, lead: Evaluation) -> list[str]:
     return [
         f"In the condition {quoted(analysis.study, lead.condition)}, {lead.model} is right on "
         f"{agreed.value:.0%} of the items that all annotators agreed on, and on {disagreed.value:.0%} of "
-        f"those they disagreed on: {verdict} {with_interval(gap.estimate)}."
+        f"those they disagreed on: {verdict} {in_points(gap.estimate)}."
     ]
 
 

@@ -1,5 +1,6 @@
 """The 2x2 design: the costs of ambiguity and complexity, their interaction, and the downsampling check."""
 
+from dissensus.analysis.factorial import lead_family
 from dissensus.analysis.rows import CHAMPION, Contrast
 from dissensus.analysis.study import Analysis
 from dissensus.report.charts import interval_chart, line_chart
@@ -111,9 +112,12 @@ def _downsampling_table(analysis: Analysis, design: Factorial, downsampled: str,
 
 
 def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str) -> list[str]:
-    sentences = []
-    who = "For the best models" if len(analysis.results.models) > 1 else "In this study"
-    if interaction := analysis.find("interaction", model=CHAMPION):
+    """For one model throughout: a difference between families would pass for an effect of the items."""
+    sentences, held, models = [], analysis.held, analysis.results.models
+    quadrants = (design.simple_pure, design.simple_majority, design.complex_pure, design.complex_majority)
+    model = lead_family(held, quadrants, models) or lead_family(held, quadrants[2:], models) or ""
+    who = f"For {model}"
+    if interaction := analysis.find("interaction", model=model):
         if interaction.significant:
             more = "more" if interaction.estimate.value > 0 else "less"
             sentences.append(
@@ -125,9 +129,9 @@ def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str)
                 f"{who}, contested items don't clearly cost more on the {complex_} than on the {simple}: the "
                 f"difference is {with_interval(interaction.estimate)}."
             )
-    equal = _find(analysis, CHAMPION, "cost_of_ambiguity", design.complex_pure, design.downsampled or "")
+    equal = _find(analysis, model, "cost_of_ambiguity", design.complex_pure, design.downsampled or "")
     if equal:
-        verdict = "cost the best models" if equal.estimate.low > 0 else "have no clear cost, at"
+        verdict = f"cost {model}" if equal.estimate.low > 0 else f"bring {model} no clear cost, at"
         sentences.append(
             f"With training sets of equal size on the {complex_}, contested items {verdict} "
             f"{with_interval(equal.estimate)}."

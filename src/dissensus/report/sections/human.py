@@ -8,9 +8,9 @@ from dissensus.report.wording import (
     condition_name,
     counted,
     difference_cell,
+    in_points,
     quoted,
     task_name,
-    with_interval,
 )
 
 _METRICS = ("accuracy", "f1_weighted")
@@ -67,9 +67,7 @@ def _findings(analysis: Analysis, reference: HumanReference) -> list[str]:
     ]
     if not fair:
         return []
-    # Validation scores compare only on the same items, so look among the conditions with the fullest set.
-    fullest = max((held.samples[name] for name in fair), key=lambda sample: len(sample.rows))
-    best = max((held.champions[n] for n in fair if held.samples[n] is fullest), key=lambda e: e.validation_f1)
+    best = held.lead([held.champions[name] for name in fair])
     (lead,) = analysis.select(
         "human_reference", condition=best.condition, model=best.model, metric="accuracy"
     )
@@ -80,5 +78,5 @@ def _findings(analysis: Analysis, reference: HumanReference) -> list[str]:
         f"it {human.value:.1%} of the time. Trained as {quoted(analysis.study, best.condition)}, "
         f"{best.model} matches it {model.value:.1%} of the time, which is "
         f"{verdict if lead.significant else 'not clearly different'}: a difference of "
-        f"{with_interval(lead.estimate)}."
+        f"{in_points(lead.estimate)}."
     ]

@@ -8,7 +8,7 @@ from dissensus.report.table import Cell, Table
 from dissensus.report.wording import condition_name, counted, difference_cell, with_interval
 
 _SHARE = "share_"
-_MEASURES = {"accuracy": "Agrees with the majority", "juror_agreement": "Agrees with the jurors' own votes"}
+_MEASURES = {"accuracy": "Agrees with the label", "juror_agreement": "Agrees with the jurors' own votes"}
 
 
 def jury_section(analysis: Analysis) -> Section | None:
@@ -24,8 +24,8 @@ def jury_section(analysis: Analysis) -> Section | None:
     ]
     for cell, figures in by_cell.items():
         blocks += [_table(analysis, cell, figures), [_plot(analysis, cell, figures)]]
-    lead = max(by_cell, key=lambda cell: analysis.held.cells[cell].validation_f1)
-    return Section("juries", "Juries", blocks, [_finding(analysis, by_cell[lead])])
+    lead = analysis.held.lead([analysis.held.cells[cell] for cell in by_cell])
+    return Section("juries", "Juries", blocks, [_finding(analysis, by_cell[lead.condition, lead.model])])
 
 
 def _table(analysis: Analysis, cell: tuple[str, str], figures: list[JuryFigure]) -> Table:
@@ -69,7 +69,7 @@ def _finding(analysis: Analysis, figures: list[JuryFigure]) -> str:
     text = (
         f"Whose view {model} follows changes its verdicts. The jury {shift.detail} shifts them most: it "
         f"calls {largest.jury.value:.1%} of the test items {shift.metric.removeprefix(_SHARE)}, against "
-        f"{largest.all_heads.value:.1%} for the average of all annotators."
+        f"{largest.all_heads.value:.1%} for the average of all heads."
     )
     own = next(
         f.contrast

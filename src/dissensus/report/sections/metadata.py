@@ -81,7 +81,7 @@ def _tier_table(analysis: Analysis) -> Table:
     return Table(
         "tier-gain",
         "The gain over the features that are known sooner, in weighted F1",
-        ["Condition", "Minus", "Known", "Model", "Gain", "p"],
+        ["Condition", "Compared with", "Known", "Model", "Gain", "p"],
         rows,
         PAIRED_NOTE,
         text_columns=4,
@@ -166,15 +166,17 @@ def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
     """For each tier, the gain of the model that does best on validation."""
     findings, study, cells = [], analysis.study, analysis.held.cells
     for known in dict.fromkeys(gain.tier for gain in gains):
-        in_tier = [gain for gain in gains if gain.tier == known]
-        gain = max(in_tier, key=lambda g: cells[g.contrast.condition, g.contrast.model].validation_f1)
-        condition, model = gain.contrast.condition, gain.contrast.model
+        in_tier = {(g.contrast.condition, g.contrast.model): g for g in gains if g.tier == known}
+        lead = analysis.held.lead([cells[cell] for cell in in_tier])
+        condition, model = lead.condition, lead.model
+        gain = in_tier[condition, model]
         text = (
-            f"With {_FEATURES[known]}, {model} in {quoted(study, condition)} {_effect(gain.contrast)} "
-            f"over the text alone, fixing {counted(gain.fixed, 'test item')} and breaking {gain.broken:,}."
+            f"With {_FEATURES[known]} ({quoted(study, condition)}) in place of the text alone, {model} "
+            f"{_effect(gain.contrast)}. "
+            f"That fixes {counted(gain.fixed, 'test item')} and breaks {gain.broken:,}."
         )
         if step := analysis.find("tier_gain", condition=condition, model=model):
-            text += f" Over {quoted(study, step.versus_condition)}, it {_effect(step)}."
+            text += f" Compared with {quoted(study, step.versus_condition)}, it {_effect(step)}."
         if known == "annotation":
             text += " Such features leak the label: no model in use could have them."
         findings.append(text)
@@ -183,7 +185,7 @@ def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
 
 def _effect(contrast: Contrast) -> str:
     if not contrast.significant:
-        return f"shows no clear gain in weighted F1, at {with_interval(contrast.estimate)}"
+        return f"shows no clear gain by the corrected test: {with_interval(contrast.estimate)} in weighted F1"
     return (
         f"{'gains' if contrast.estimate.value > 0 else 'loses'} {size_of(contrast.estimate)} in weighted F1"
     )

@@ -20,6 +20,9 @@ def models_section(analysis: Analysis) -> Section:
     for condition in analysis.held.conditions:
         name = condition_name(analysis.study, condition)
         models = [m for m in analysis.results.models if (condition, m) not in analysis.results.inapplicable]
+        if not models:
+            blocks.append(f"{name} needs a neural model, and none was run.")
+            continue
         details: list[Block] = [
             _metric_table(analysis, condition, models),
             _calibration_table(analysis, condition, models),

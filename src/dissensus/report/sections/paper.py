@@ -40,7 +40,7 @@ def paper_section(analysis: Analysis) -> Section | None:
         Table(
             "paper",
             "Published figures beside this study's",
-            [*header, "Best model here", "Its name"],
+            [*header, "Best here", "Best model"],
             rows,
             "Without the paper's predictions, no difference between the two can be tested.",
             text_columns=3,

@@ -82,8 +82,9 @@ def cost_section(analysis: Analysis) -> Section | None:
     ]
     failed = sum(e.failed_trials for e in evaluations)
     intro = (
-        f"The searches finished {counted(sum(e.trials for e in evaluations), 'trial')}"
-        f"{f', and {failed:,} more failed' if failed else ''}. More trials may find better settings."
+        f"The searches that are shown finished {counted(sum(e.trials for e in evaluations), 'trial')}"
+        f"{f', and {failed:,} more of theirs failed' if failed else ''}. "
+        "More trials may find better settings."
     )
     return Section("costs", "Trials and time", [intro, Folded("Timings and winning settings", tables)])
 

@@ -30,7 +30,7 @@ def training_section(analysis: Analysis) -> Section | None:
         Table(
             "conditions-compared",
             "Ways of training, compared in weighted F1",
-            ["Condition", "Minus", "Model", "Weighted F1", "Difference", "p"],
+            ["Condition", "Compared with", "Model", "Weighted F1", "Difference", "p"],
             [[*_names(analysis, c), analysis.score(c.condition, c.model), *paired_cells(c)] for c in overall],
             PAIRED_NOTE,
             text_columns=3,
@@ -57,9 +57,10 @@ def _slice_table(analysis: Analysis, contrasts: list[Contrast]) -> Table:
     return Table(
         "conditions-compared-by-slice",
         "Ways of training, compared by agreement",
-        ["Condition", "Minus", "Model", "Measure", "Difference", "p", "Mann-Whitney p"],
+        ["Condition", "Compared with", "Model", "Measure", "Difference", "p", "Mann-Whitney p"],
         rows,
-        f"{PAIRED_NOTE} The Mann-Whitney test is two-sided and uncorrected, and ignores that both models see "
+        "p is from a paired permutation test, Holm-corrected within each measure. The Mann-Whitney test is "
+        "two-sided and uncorrected, and ignores that both models see "
         "the same items. Rows in bold differ by the paired test.",
         text_columns=4,
         strong_rows=tuple(index for index, contrast in enumerate(contrasts) if contrast.significant),
@@ -96,5 +97,9 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
         baselines = joined(
             [quoted(analysis.study, name) for name in dict.fromkeys(c.versus_condition for c in overall)]
         )
-        findings.append(f"Against {baselines}, no way of training clearly changes {' or '.join(unchanged)}.")
+        tried = joined([quoted(analysis.study, name) for name in dict.fromkeys(c.condition for c in overall)])
+        findings.append(
+            f"Against {baselines}, no way of training clearly changes {' or '.join(unchanged)}, "
+            f"among {tried}."
+        )
     return findings
