@@ -24,8 +24,8 @@ def test_each_resample_keeps_the_size_of_each_class():
 
 
 def test_groups_are_drawn_whole_and_items_without_one_alone():
-    groups = np.array(["x", "y", "x", None, None, "y"], dtype=object)
-    weights = weights_of(Bootstrap(np.zeros(6), groups))
+    groups = np.array(["x", "y", "x", None, None, "y", *[None] * 24], dtype=object)
+    weights = weights_of(Bootstrap(np.zeros(30), groups))
     assert (weights[0] == weights[2]).all()
     assert (weights[1] == weights[5]).all()
     assert (weights[3] != weights[4]).any()
