@@ -91,7 +91,12 @@ def test_metadata_is_used_and_unseen_or_missing_values_get_an_answer(fit, tmp_pa
     asked = pd.DataFrame(
         {"text": "the soup", "site": [7.0, " B", "b", "new", None], "likes": [0, "0", 50, None, 1e9]}
     )
-    answers = load_model(tmp_path).predict(Inputs(asked))
+    model, inputs = load_model(tmp_path), Inputs(asked)
+    answers, swapped = model.predict_variants(
+        [inputs, inputs.with_column("likes", np.array([0, 50, 0, 0, 0]))]
+    )
+    assert answers == pytest.approx(model.predict(Inputs(asked)))
+    assert swapped[:3].argmax(axis=1).tolist() == [0, 2, 1]
     assert answers[:3].argmax(axis=1).tolist() == [0, 1, 2]
     assert answers.sum(axis=1) == pytest.approx(1)
 

@@ -1,7 +1,7 @@
 """What a model is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
@@ -123,6 +123,10 @@ class Model(ABC):
     def predict_heads(self, inputs: Inputs) -> np.ndarray:
         """Uncalibrated probabilities, items by heads by classes. `predict` is their mean."""
         return self.predict(inputs)[:, None]
+
+    def predict_variants(self, variants: Sequence[Inputs]) -> list[np.ndarray]:
+        """`predict` for inputs that differ in their metadata alone."""
+        return [self.predict(inputs) for inputs in variants]
 
     @abstractmethod
     def save_weights(self, folder: Path) -> None: ...

@@ -109,8 +109,9 @@ def _permuted(predictor: Predictor, test: Examples) -> pd.DataFrame:
     """Predictions with each metadata column in turn shuffled among the test items."""
     model, table = predictor.model, test.table
     random, parts = np.random.default_rng(model.setup.seed), []
-    for column, shuffle in product(model.setup.columns, range(_SHUFFLES)):
-        raw = model.predict(test.with_column(column, random.permutation(table[column].to_numpy())))
+    shuffles = list(product(model.setup.columns, range(_SHUFFLES)))
+    variants = [test.with_column(name, random.permutation(table[name].to_numpy())) for name, _ in shuffles]
+    for (column, shuffle), raw in zip(shuffles, model.predict_variants(variants), strict=True):
         part = _by_class("p", apply_temperature(raw, predictor.temperature), model.setup.classes)
         parts.append(part.assign(column=column, shuffle=shuffle, item_id=table["item_id"]))
     return pd.concat(parts)

@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -77,17 +78,33 @@ class NeuralModel(Model):
         return self.predict_heads(inputs).mean(axis=1)
 
     def predict_heads(self, inputs: Inputs) -> np.ndarray:
-        encoded = self._encode(inputs)
-        lengths = np.array([len(tokens) for tokens in encoded.tokens])
+        return self._decide(self._read(inputs), inputs)
+
+    def predict_variants(self, variants: Sequence[Inputs]) -> list[np.ndarray]:
+        vectors = self._read(variants[0])
+        return [self._decide(vectors, inputs).mean(axis=1) for inputs in variants]
+
+    @torch.no_grad()
+    def _read(self, inputs: Inputs) -> torch.Tensor:
+        """The body's vector for each text, from batches of similar length."""
+        tokens = self.tokenize(inputs)
+        lengths = np.array([len(sequence) for sequence in tokens])
         order = lengths.argsort(kind="stable")
         batch_numbers = lengths[order].cumsum() // _SCORING_TOKENS[self.hardware.device.type]
         batches = np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1)
         self.network.eval()
-        with torch.no_grad(), self.hardware.autocast():
-            logits = torch.cat([self.network(encoded.take(rows)) for rows in batches]).cpu()
+        with self.hardware.autocast():
+            vectors = torch.cat(
+                [self.network.body([tokens[row] for row in rows]).float() for rows in batches]
+            )
+        return vectors[torch.as_tensor(order.argsort(), device=vectors.device)]
+
+    @torch.no_grad()
+    def _decide(self, vectors: torch.Tensor, inputs: Inputs) -> np.ndarray:
+        logits = self.network.decide(vectors, self._encode(inputs)).cpu()
         if not logits.isfinite().all():
             raise DivergedError("the model's outputs are not finite; lower the learning rate")
-        return logits.double().softmax(-1).numpy()[order.argsort()]
+        return logits.double().softmax(-1).numpy()
 
     def save_weights(self, folder: Path) -> None:
         (folder / "features.json").write_text(json.dumps({"metadata": asdict(self.metadata)}))

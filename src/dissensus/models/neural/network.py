@@ -58,7 +58,10 @@ class Network(nn.Module):
 
     def forward(self, batch: Encoded) -> Tensor:
         """Logits, items by heads by classes. All heads share one pass through the body."""
-        vector = self.body(batch.tokens).float()
+        return self.decide(self.body(batch.tokens).float(), batch)
+
+    def decide(self, vector: Tensor, batch: Encoded) -> Tensor:
+        """The logits, given the body's vectors."""
         # Logits rounded to bf16 would give tied, coarse probabilities.
         with torch.autocast(vector.device.type, enabled=False):
             if self.fusion is not None:
