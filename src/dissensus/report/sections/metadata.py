@@ -177,6 +177,9 @@ def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
         )
         if step := analysis.find("tier_gain", condition=condition, model=model):
             text += f" Compared with {quoted(study, step.versus_condition)}, it {_effect(step)}."
+        if len(in_tier) > 1:
+            clear = sum(g.contrast.significant and g.contrast.estimate.value > 0 for g in in_tier.values())
+            text += f" Over all models, {clear} of {len(in_tier)} such comparisons show a clear gain."
         if known == "annotation":
             text += " Such features leak the label: no model in use could have them."
         findings.append(text)
