@@ -55,6 +55,8 @@ class Network(nn.Module):
         self.output = nn.Linear((fusion or body).width, heads * classes)
         nn.init.normal_(self.output.weight, std=0.02)
         nn.init.zeros_(self.output.bias)
+        # Heads that start apart pull the body in different directions for the same vote.
+        self.output.weight.data = self.output.weight.data[:classes].repeat(heads, 1)
 
     def forward(self, batch: Encoded) -> Tensor:
         """Logits, items by heads by classes. All heads share one pass through the body."""
