@@ -1,0 +1,131 @@
+"""From an MLflow model URI to a folder. No store is created or changed, and none of the model's code runs."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from dissensus.errors import InputError, unknown
+from dissensus.home import Home, find_home, opening_store
+
+_LOADER = "dissensus.serving.predictor"
+_FORMS = "models:/NAME@champion, models:/NAME/VERSION, runs:/RUN/model or a model's folder"
+_REGISTERED = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/]+)|/(?P<version>[^/]+))?/?")
+_OF_RUN = re.compile(r"runs:/(?P<run>[^/]+)/(?P<path>.+?)/?")
+_LOGGED_ID = re.compile(r"m-[0-9a-f]{32}")
+_PASSWORD = re.compile(r"(://[^/:@\s]*):\S*@")
+
+
+@contextmanager
+def downloaded_model(uri: str, home: str | None) -> Iterator[Path]:
+    """The folder of the model at `uri`. A copy that had to be made is removed after the block."""
+    with TemporaryDirectory() as scratch:
+        try:
+            folder = _fetch(uri, home, Path(scratch))
+            _check_origin(folder)
+        except InputError as error:
+            raise InputError(_PASSWORD.sub(r"\1:***@", f"{uri}: {error}")) from None
+        yield folder
+
+
+def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
+    if uri.startswith(("models:", "runs:")):
+        if not (parts := _REGISTERED.fullmatch(uri) or _OF_RUN.fullmatch(uri)):
+            raise InputError(f"this is no model URI. Write {_FORMS}.")
+        tracking_uri = _existing_store(home, scratch)
+        with opening_store("MLflow", tracking_uri, "MLFLOW_TRACKING_URI"):
+            client = MlflowClient(tracking_uri, tracking_uri)
+            client.search_experiments(max_results=1)  # a server is not asked anything until now
+        locate = _of_run if uri.startswith("runs:") else _registered
+        try:
+            location = locate(client, **parts.groupdict())
+        except MlflowException as error:
+            raise InputError(f"{error.message.rstrip('.')}. Look the model up in 'dissensus ui'.") from None
+        return _download(location, tracking_uri, scratch)
+    if "://" in uri:
+        return _download(uri, None, scratch)
+    if not (folder := Path(uri).expanduser()).is_dir():
+        raise InputError(f"there is no such folder. Name the model as {_FORMS}.")
+    return folder
+
+
+def _existing_store(home: str | None, scratch: Path) -> str:
+    """Both MLflow and `find_home` create what they miss, so the file is looked for first."""
+    folder, named = Path(home or ".").expanduser().resolve(), os.environ.get("MLFLOW_TRACKING_URI")
+    file = Home(folder, named, "").tracking_file if named else folder / "mlflow.db"
+    if file and not file.is_file():
+        remedy = "Correct MLFLOW_TRACKING_URI" if named else "Give the study's folder as --home"
+        raise InputError(f"there is no MLflow store at {file}. {remedy}, or run a study first.")
+    return find_home(scratch if named else folder).tracking_uri
+
+
+def _registered(client: MlflowClient, name: str, alias: str | None, version: str | None) -> str:
+    if _LOGGED_ID.fullmatch(name) and not (alias or version):
+        return client.get_logged_model(name).artifact_location
+    try:
+        aliases = client.get_registered_model(name).aliases
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        if not (names := [model.name for model in client.search_registered_models(max_results=1_000)]):
+            raise InputError("this store has no registered model. Run a study, or check --home.") from None
+        raise InputError(unknown("registered model", name, names)) from None
+    if alias is not None:
+        if alias not in aliases:
+            raise InputError(unknown("alias", alias, aliases))
+        version = str(aliases[alias])
+    elif version is None:
+        raise InputError(f"no alias or version is named. Write models:/{name}@champion.")
+    elif version in aliases:
+        raise InputError(f"an alias follows an @. Write models:/{name}@{version}.")
+    else:
+        numbers = sorted(int(found.version) for found in client.search_model_versions(f"name = {name!r}"))
+        if version == "latest" and numbers:
+            version = str(numbers[-1])
+        elif version not in map(str, numbers):
+            raise InputError(unknown("version", version, map(str, numbers)))
+    return client.get_model_version_download_uri(name, version)
+
+
+def _of_run(client: MlflowClient, run: str, path: str) -> str:
+    """An evaluation has a logged model, and a trial keeps its model among its artifacts."""
+    found = client.get_run(run)
+    for output in found.outputs.model_outputs if found.outputs else ():
+        if (logged := client.get_logged_model(output.model_id)).name == path:
+            return logged.artifact_location
+    if not client.list_artifacts(run, path):
+        raise InputError(
+            f"the run has no model '{path}'. Name a run of the step evaluate, as runs:/RUN/model."
+        )
+    return f"{found.info.artifact_uri}/{path}"
+
+
+def _download(location: str, tracking_uri: str | None, scratch: Path) -> Path:
+    try:
+        repository = get_artifact_repository(location, tracking_uri=tracking_uri)
+        return Path(repository.download_artifacts("", str(scratch)))
+    except Exception as error:  # each kind of storage has its own errors
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise InputError(
+            f"the model's files at {location} cannot be read ({cause}). Check that they are there."
+        ) from None
+
+
+def _check_origin(folder: Path) -> None:
+    try:
+        loader = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]["python_function"][
+            "loader_module"
+        ]
+    except FileNotFoundError:
+        raise InputError(f"there is no file MLmodel here, so it is no model. Write {_FORMS}.") from None
+    except (yaml.YAMLError, KeyError, TypeError):
+        loader = None
+    if loader != _LOADER:
+        raise InputError("this is not a Dissensus model. Name one that a study has evaluated or registered.")
