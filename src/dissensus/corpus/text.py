@@ -17,6 +17,19 @@ _ENTITIES = {
 _KEPT = regex.compile(r"<[a-z_]+>|[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"<[a-z_]+>|[{_UNSPACED}]\p{{M}}*|[^\W{_UNSPACED}]+|\S")
+_SPACED_WORD = rf"[^\W{_UNSPACED}]+"
+_RAW_WORD = regex.compile(
+    rf"""
+    (?i: (?:https?://|\bwww\.)[^\s{_UNSPACED}]+ | <[a-z_]+> ) | (?<!\w)[@\#]\w+  # one placeholder each
+    | (?P<escape> &\#?[0-9A-Za-z]+; )
+    | \p{{Katakana}}[\p{{Katakana}}\p{{M}}\u30fc\uff70]* | \p{{Hiragana}}[\p{{Hiragana}}\p{{M}}\u30fc]*
+    # A Han character, or a letter with its vowels, which Thai and Lao also write before and after it.
+    | \p{{Logical_Order_Exception}}?[{_UNSPACED}][\p{{M}}\u0e30\u0e32\u0e33\u0eb0\u0eb2\u0eb3]*
+    | (?=[\p{{L}}\p{{N}}]){_SPACED_WORD}(?:['\u2019*]+{_SPACED_WORD})*
+    | (?=\p{{So}})\X  # an emoji with all its parts
+    """,
+    regex.VERBOSE,
+)
 
 
 def clean(text: str, cleaning: Cleaning = "social") -> str:
@@ -32,3 +45,8 @@ def clean(text: str, cleaning: Cleaning = "social") -> str:
 def words(text: str) -> list[str]:
     """Split into lower-case words. In scripts written without spaces, each character is a word."""
     return _WORD.findall(text.lower())
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where the words of a raw text start and end. Punctuation and HTML escapes are no words."""
+    return [match.span() for match in _RAW_WORD.finditer(text) if not match["escape"]]

@@ -1,0 +1,88 @@
+"""The words that drove a decision, found by leaving each one out. It needs nothing but a model's answers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dissensus.corpus.text import word_spans
+from dissensus.serving.predictor import Predictor
+
+MAX_WORDS = 200  # distinct ones per text; each costs a prediction
+_BATCH_TEXTS = 2_000
+_BATCH_CHARACTERS = 1_000_000
+_SMALLEST_PROBABILITY = 1e-15
+_SHARE_OF_STRONGEST = 0.3
+_LEAST_WEIGHT = 1e-3  # rounding alone moves a neural model's log-odds from batch to batch
+
+Spans = list[tuple[int, int]]
+
+
+class Word(NamedTuple):
+    text: str
+    start: int  # `text` is the raw text's [start:end]
+    end: int
+    weight: float  # the fall in the log-odds of the predicted class without this word
+
+
+def word_weights(predictor: Predictor, table: pd.DataFrame) -> list[list[Word]]:
+    """Each row's words in the order of its text.
+
+    A word is left out wherever it occurs, in any letter case, so its occurrences share one weight.
+    Only the first MAX_WORDS distinct words of a text are weighed and returned.
+    """
+    whole = predictor.probabilities(table)
+    predicted = whole.argmax(axis=1)
+    log_odds = _log_odds(whole, predicted)
+    texts = table["text"].astype(object).fillna("").map(str).tolist()
+    metadata = table[list(predictor.model.setup.columns)]
+    weighed: list[list[Word]] = [[] for _ in texts]
+    for batch in _batches(texts):
+        rows = np.array([row for row, _ in batch])
+        shortened = metadata.iloc[rows].reset_index(drop=True)
+        shortened["text"] = [_without(texts[row], spans) for row, spans in batch]
+        falls = log_odds[rows] - _log_odds(predictor.probabilities(shortened), predicted[rows])
+        for (row, spans), fall in zip(batch, falls.tolist(), strict=True):
+            weighed[row] += [Word(texts[row][start:end], start, end, fall) for start, end in spans]
+    return [sorted(words, key=lambda word: word.start) for words in weighed]
+
+
+def driving_words(words: Sequence[Word]) -> list[Word]:
+    """Those of one text's words that are worth showing, strongest first, with every occurrence."""
+    strongest = max((word.weight for word in words), default=0.0)
+    least = max(_SHARE_OF_STRONGEST * strongest, _LEAST_WEIGHT)
+    return sorted((word for word in words if word.weight >= least), key=lambda word: -word.weight)
+
+
+def _batches(texts: Sequence[str]) -> Iterator[list[tuple[int, Spans]]]:
+    """Pairs of a row and the places of one word. Their texts fit in memory however long each one is."""
+    batch: list[tuple[int, Spans]] = []
+    characters = 0
+    for row, text in enumerate(texts):
+        places: dict[str, Spans] = {}
+        for start, end in word_spans(text):
+            places.setdefault(text[start:end].casefold(), []).append((start, end))
+        for spans in islice(places.values(), MAX_WORDS):
+            batch.append((row, spans))
+            characters += len(text)
+            if len(batch) == _BATCH_TEXTS or characters >= _BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _without(text: str, spans: Spans) -> str:
+    """One space takes each word's place, so that its neighbours do not run together."""
+    ends = [0, *(end for _, end in spans)]
+    starts = [*(start for start, _ in spans), len(text)]
+    return " ".join(filter(None, (text[end:start].strip() for end, start in zip(ends, starts, strict=True))))
+
+
+def _log_odds(probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    # The other classes are summed, because 1 - p loses its digits where the model is sure.
+    chosen = np.arange(probabilities.shape[1]) == classes[:, None]
+    sides = [np.where(side, probabilities, 0).sum(axis=1) for side in (chosen, ~chosen)]
+    return np.subtract(*np.log(np.maximum(sides, _SMALLEST_PROBABILITY)))
