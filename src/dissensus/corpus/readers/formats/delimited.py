@@ -17,6 +17,7 @@ from dissensus.errors import InputError
 
 _MTURK_ENDING = ["Approve", "Reject"]  # in the header of a batch's results, but not in its rows
 _DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"  # a lone column shows no separator, so a comma in it belongs to the text
 _MAX_LINE_CHARACTERS = 4 * MAX_CELL_CHARACTERS
 
 
@@ -28,8 +29,10 @@ def delimited_chunks(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> Ite
         delimiters = "\t" + _DELIMITERS if plain_name(path).suffix.lower() == ".tsv" else _DELIMITERS
         heads = {delimiter: _head(top, delimiter, spec.quotes) for delimiter in delimiters}
         delimiter = max(heads, key=lambda delimiter: _fit(heads[delimiter], wanted))
-        rows = _numbered(_parse(chain(top, lines), delimiter, spec.quotes, strict=True), path)
         position, found = find_header(heads[delimiter], wanted)
+        if found and len(heads[delimiter][position]) == 1:
+            delimiter = _NO_DELIMITER
+        rows = _numbered(_parse(chain(top, lines), delimiter, spec.quotes, strict=True), path)
         _, header = next(islice(rows, position, None), (0, []))
         if delimiter == "\t":
             rows = _unswallowed(rows, len(header), path)
