@@ -14,7 +14,7 @@ MAX_WORDS = 200  # distinct ones per text; each costs a prediction
 _BATCH_TEXTS = 2_000
 _BATCH_CHARACTERS = 1_000_000
 _SMALLEST_PROBABILITY = 1e-15
-_SHARE_OF_STRONGEST = 0.3
+_SHARE_OF_STRONGEST = 0.15  # the best token F1 on HateXplain's validation posts, see docs/predict.md
 _LEAST_WEIGHT = 1e-3  # rounding alone moves a neural model's log-odds from batch to batch
 
 Spans = list[tuple[int, int]]
