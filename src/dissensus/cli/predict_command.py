@@ -1,0 +1,95 @@
+"""`predict`: score a file with a stored model."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from dissensus.cli.corpus_commands import split_list
+from dissensus.errors import InputError, listing
+
+
+def _option(panel: str, shape: str, about: str, **limits: Any) -> Any:
+    return Option(metavar=shape, help=about, rich_help_panel=panel, **limits)
+
+
+def predict(
+    model: Annotated[
+        str,
+        Argument(
+            metavar="MODEL",
+            help="models:/NAME@champion, models:/NAME/3, runs:/RUN/model or a model's folder.",
+        ),
+    ],
+    file: Annotated[
+        Path,
+        Argument(metavar="FILE", help="The texts, in any format that a corpus can have.", readable=False),
+    ],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="For the answers: .csv, .jsonl or .parquet.", readable=False)
+    ],
+    home: Annotated[str, Option(metavar="DIR", help="The folder that holds the stores.")] = "",
+    review_budget: Annotated[
+        float | None, _option("Answers", "SHARE", "Flag about this share of items for review.", min=0, max=1)
+    ] = None,
+    target_error: Annotated[
+        float | None,
+        _option("Answers", "SHARE", "Flag items until the rest have this error rate.", min=0, max=1),
+    ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the words that drove each decision.", rich_help_panel="Answers")
+    ] = False,
+    text: Annotated[str | None, _option("Columns", "COL", "The texts; by default the column 'text'.")] = None,
+    item: Annotated[
+        str | None, _option("Columns", "COL", "Ids; by default a column such as 'id', else row numbers.")
+    ] = None,
+    keep: Annotated[
+        str | None, _option("Columns", "A,B", "More columns to copy to the output; '*' for all.")
+    ] = None,
+    no_text: Annotated[
+        bool, Option("--no-text", help="Leave the texts out of the output.", rich_help_panel="Columns")
+    ] = False,
+    encoding: Annotated[
+        str | None, _option("File", "NAME", "For text that is not UTF-8, UTF-16 or Windows-1252.")
+    ] = None,
+    sheet: Annotated[
+        str | None, _option("File", "NAME", "The sheet of a workbook, where several have the columns.")
+    ] = None,
+    decimal: Annotated[
+        str | None, _option("File", "MARK", "The decimal mark, where 1,234 could be read both ways.")
+    ] = None,
+    no_quotes: Annotated[
+        bool, Option("--no-quotes", help="Quotation marks are ordinary characters.", rich_help_panel="File")
+    ] = False,
+) -> None:
+    """Label each text of a file, with probabilities and a flag for those that need a person."""
+    from dissensus.console import say
+    from dissensus.corpus.readers.sources import locate
+    from dissensus.corpus.spec import CorpusSpec
+    from dissensus.prediction.writing import check_output
+
+    if review_budget is not None and target_error is not None:
+        raise InputError("--review-budget does not go with --target-error. Leave one of them out.")
+    reading = {"text": text, "item": item, "encoding": encoding, "sheet": sheet, "decimal": decimal}
+    spec = CorpusSpec.parse({**reading, "quotes": not no_quotes, "path": file}, str(file))
+    paths = [source.path for source in locate(spec)]
+    if len(paths) > 1:
+        raise InputError(
+            f"{file}: the folder holds {listing(path.name for path in paths)}. Name one of them."
+        )
+    check_output(out, paths[0])
+
+    from dissensus.prediction.loading import load_predictor
+    from dissensus.prediction.scoring import score_file
+
+    scored = score_file(
+        load_predictor(model, home),
+        paths[0],
+        out,
+        spec,
+        params={"review_budget": review_budget, "target_error": target_error},
+        keep=split_list(keep or ""),
+        with_text=not no_text,
+        explain=explain,
+    )
+    say("\n  ".join([f"Wrote {scored.rows:,} answer{'s' * (scored.rows != 1)} to {out}", *scored.summary()]))

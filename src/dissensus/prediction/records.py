@@ -1,0 +1,85 @@
+"""JSON records as flat rows. A named layout is recognised by its texts, since new items have no votes."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dissensus.corpus.readers.formats.json_files import json_records, record_chunks
+from dissensus.corpus.readers.layouts import hatexplain, lewidi
+from dissensus.corpus.readers.records import Row
+from dissensus.corpus.readers.spelling import matching_names
+from dissensus.corpus.spec import CorpusSpec
+from dissensus.errors import InputError
+
+
+def json_rows(
+    path: Path, spec: CorpusSpec, text_names: list[str]
+) -> tuple[CorpusSpec, Iterator[pd.DataFrame]]:
+    """The chunks, and `spec` with the layout and the columns that the first record implies."""
+    records = json_records(path, [*text_names, "annotations", "post_tokens"], spec)
+    if (first := next(records, None)) is None:
+        return spec, iter(())
+    records, record = chain([first], records), first[1]
+    has_text = any(matching_names(name, list(record)) for name in text_names)
+    is_nested = "." in (spec.text or "")  # the user has named the way to the text
+    implied: dict[str, str] = {}
+    if "post_tokens" in record and not (has_text or is_nested):
+        implied = {"layout": "hatexplain"}
+        records = _flattened(path, records, "HateXplain post", _post)
+    elif isinstance(data := record.get("data"), dict) and not (has_text or _is_in_data(spec)):
+        task_id = "task_id" if matching_names("id", list(data)) else "id"
+        implied = {"text": next(iter(data))} if len(data) == 1 else {}
+        implied |= {"item": task_id} if "id" in record else {}
+        records = _flattened(
+            path, records, "Label Studio task", lambda task: {**task["data"], task_id: task.get("id")}
+        )
+    elif (set(record) >= lewidi.KEYS or isinstance(record.get("text"), dict)) and not is_nested:
+        records = _flattened(path, records, "LeWiDi item", _dialogue)
+    unset = {option: value for option, value in implied.items() if getattr(spec, option) is None}
+    return spec.model_copy(update=unset), record_chunks(path, records)
+
+
+def _is_in_data(spec: CorpusSpec) -> bool:
+    return (spec.text or "").startswith("data.")
+
+
+def _flattened(
+    path: Path,
+    records: Iterator[tuple[int, dict[str, Any]]],
+    kind: str,
+    row_of: Callable[[dict[str, Any]], Row],
+) -> Iterator[tuple[int, Row]]:
+    for number, record in records:
+        try:
+            row = row_of(record)
+        except (KeyError, TypeError, AttributeError) as error:
+            cause = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)
+            raise InputError(
+                f"{path}, record {number}: the file starts with a {kind}, and this is none ({cause}). "
+                "Correct the record, or remove it."
+            ) from None
+        yield number, row
+
+
+def _post(post: dict[str, Any]) -> Row:
+    post_id, tokens, votes = (
+        post.get("post_id") or post.get("id"),
+        post["post_tokens"],
+        post.get("annotators"),
+    )
+    if not isinstance(tokens, list):
+        raise TypeError("'post_tokens' is no list")
+    derived = hatexplain._metadata(post_id or "", votes or [])
+    known = {"post_id": post_id, "platform": derived["platform"]} if post_id else {}
+    others = {key: value for key, value in post.items() if key != "id" and not isinstance(value, list)}
+    # Without votes nobody has named a target yet, which is not the same as naming none.
+    return {**known, "text": " ".join(tokens), **(derived if votes else {}), **others}
+
+
+def _dialogue(item: dict[str, Any]) -> Row:
+    text = item["text"]
+    row = {key: value for key, value in item.items() if key not in lewidi.KEYS}
+    return {**row, "text": "\n".join(filter(None, text.values())) if isinstance(text, dict) else text}
