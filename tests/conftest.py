@@ -55,31 +55,9 @@ def tiny_encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def write_study():
-    """Write simulated votes and a small study of them into a folder; keywords replace blocks of the study."""
-    import yaml
+    from tests.small_study import write_small_study
 
-    from dissensus.corpus.simulated import simulate_corpus
-
-    def write(folder, change_votes=lambda votes: votes, **blocks):
-        corpus = simulate_corpus(400)
-        items = corpus.items.assign(part=["train", "train", "train", "validation", "test"] * 80)
-        votes = corpus.votes.drop(columns="weight").merge(items).merge(corpus.annotators)
-        folder.mkdir(parents=True, exist_ok=True)
-        change_votes(votes).to_csv(folder / "votes.csv", index=False)
-        columns = {"item": "item_id", "annotator": "annotator", "label": "label", "split": "part"}
-        study = {
-            "name": "small",
-            "corpus": {"path": "votes.csv", "simulated": True, "attributes": ["temper"], **columns},
-            "split": {"source": "published"},
-            "conditions": {"majority": {}},
-            "models": {"lr": {"family": "lr", "grid": {"C": [1, 0.01, 10]}}},
-            "budgets": {"quick": ["lr"]},
-            **blocks,
-        }
-        (folder / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
-        return folder / "study.yaml"
-
-    return write
+    return write_small_study
 
 
 @pytest.fixture(scope="session")

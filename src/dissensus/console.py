@@ -33,7 +33,7 @@ class Workload:
         self._waiting[model] += items * fits
         self.total += fits
 
-    def finish(self, model: str, items: int, seconds: float, outcome: str) -> None:
+    def finish(self, model: str, items: int, seconds: float, outcome: str, at_a_time: int = 1) -> None:
         self._done += 1
         self._waiting[model] -= items
         spent, covered = self._timed.get(model, (0, 0))
@@ -44,31 +44,37 @@ class Workload:
                 self._waiting[name] * spent / covered for name, (spent, covered) in self._timed.items()
             )
             untimed = any(waiting and name not in self._timed for name, waiting in self._waiting.items())
-            line += f"; {'at least' if untimed else 'about'} {duration(left)} left"
+            line += f"; {'at least' if untimed else 'about'} {duration(left / at_a_time)} left"
         say(line)
 
 
 class FitStatus:
-    """One fit's progress: a live line in a terminal, and a line now and then in a log."""
+    """One fit's progress: a live line in a terminal; a line now and then in a log, or beside other fits."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, live: bool = True) -> None:
+        self._name, self._live = name, live and _console.is_terminal
         self._status = Status(Text(name), console=_console)
         self._started = self._last_line = time.monotonic()
 
-    def __enter__(self) -> "FitStatus":
-        if _console.is_terminal:
+    def start(self) -> None:
+        if self._live:
             self._status.start()
+
+    def stop(self) -> None:
+        self._status.stop()
+
+    def __enter__(self) -> "FitStatus":
+        self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._status.stop()
+        self.stop()
 
     def update(self, done: int, total: int) -> None:
         now = time.monotonic()
         left = (now - self._started) * (total - done) / done
         line = f"{self._name}: step {done:,} of {total:,}, up to {duration(left)} left in this trial"
-        if _console.is_terminal:
+        if self._live:
             self._status.update(Text(line))
         elif now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now

@@ -1,5 +1,6 @@
 """The one error that users are meant to see."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -9,6 +10,12 @@ MOST_LISTED = 20
 
 class InputError(ValueError):
     """Bad input or settings. The message names the file, the place, the cause and the remedy."""
+
+
+def without_passwords(message: str) -> str:
+    """Stores' errors quote their addresses."""
+    message = re.sub(r"(://[^/:@\s]*):\S*@", r"\1:***@", message)
+    return re.sub(r"(?i)([?&;](?:password|pwd)=)[^&;\s]*", r"\1***", message)
 
 
 def listing(names: Iterable[object], most: int = MOST_LISTED) -> str:

@@ -1,18 +1,20 @@
 """Where state lives: one folder, and the two stores."""
 
+import glob
 import os
 import platform
-import re
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
 from filelock import FileLock, Timeout
 
 from dissensus.console import say
-from dissensus.errors import InputError
+from dissensus.errors import InputError, without_passwords
 from dissensus.hashing import digest
 
 _SQLITE = "sqlite:///"
@@ -33,10 +35,14 @@ class Home:
     def tracking_file(self) -> Path | None:
         return _sqlite_file(self.tracking_uri)
 
-    @property
+    @cached_property
     def id(self) -> str:
-        """Tells this folder from others that share its stores."""
-        return digest(platform.node(), str(self.folder))
+        """Tells this folder from others that share its stores. A batch job may resume on another node."""
+        record = self.folder / ".locks" / "first host"
+        with self.lock("id"):
+            if not (record.exists() and record.read_bytes()):
+                record.write_bytes(platform.node().encode())
+            return digest(record.read_bytes().decode(), str(self.folder))
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
@@ -61,7 +67,22 @@ def opening_store(kind: str, uri: str, variable: str) -> Iterator[None]:
     except Exception as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0][:300]
         message = f"the {kind} store at {uri} cannot be opened: {cause}. Check {variable} and --home."
-        raise InputError(re.sub(r"(://[^/:@\s]*):\S*@", r"\1:***@", message)) from None
+        raise InputError(without_passwords(message)) from None
+
+
+def create_database(uri: str, create: Callable[[str], object]) -> None:
+    """Build a missing SQLite file beside its place: a schema that is killed half made never opens again."""
+    if (file := _sqlite_file(uri)) is None or (file.exists() and file.stat().st_size):
+        return
+    draft = file.parent / ".locks" / f"{file.name}.draft"
+    with FileLock(f"{draft}.lock"):
+        if not (file.exists() and file.stat().st_size):
+            for stale in draft.parent.glob(f"{glob.escape(draft.name)}-*"):
+                stale.unlink()
+            # A name that is new, because MLflow keeps its connections by address.
+            draft = draft.with_name(f"{draft.name}-{uuid.uuid4().hex}")
+            create(_absolute("", draft))
+            draft.replace(file)
 
 
 def find_home(folder: str | Path | None = None) -> Home:

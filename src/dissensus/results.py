@@ -28,6 +28,7 @@ class CuratedCorpus:
     dropped: dict[str, int]
     notes: list[str] = field(default_factory=list)
     leak_screen: dict[str, float] = field(default_factory=dict)  # each metadata column's AUC on its own
+    subgroups: pd.DataFrame | None = None  # of the test items: `item_id`, `column`, `subgroup`
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,16 @@ class Evaluation:
     validation_f1: float  # the weighted F1 on the condition's validation items
     champion: bool  # the condition's best model by validation; true on each of its repeats
     temperature: float
-    predictions: pd.DataFrame  # `item_id`, `split`, `label`, `p_<class>`, `raw_<class>`
-    costs: dict[str, float]  # `search_seconds`, `fit_seconds`, `predict_seconds`, `items_per_second`
+    predictions: pd.DataFrame  # predictions.parquet
+    # `search_seconds`, `fit_seconds`, `predict_seconds`, `items_per_second`, and a cascade's `cheap_share`
+    costs: dict[str, float]
     device: str
     # Test predictions with one input column shuffled: `column`, `shuffle`, `item_id`, `p_<class>`.
     permuted: pd.DataFrame | None = None
     # Test predictions of each jury of a model with a head per annotator: `jury`, `item_id`, `p_<class>`.
     juries: pd.DataFrame | None = None
     jurors: dict[str, dict[str, float]] = field(default_factory=dict)  # jury to annotator to weight
+    members: tuple[str, ...] = ()  # of an ensemble or a cascade
 
 
 @dataclass(frozen=True)

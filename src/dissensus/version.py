@@ -1,1 +1,24 @@
+"""Which Dissensus this is."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
 VERSION = "0.1.0"
+_PACKAGE = Path(__file__).parent
+
+
+@cache
+def package_files() -> dict[str, bytes]:
+    """The code that is running, however it was installed, by its paths in a wheel."""
+    return {
+        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
+        for path in sorted(_PACKAGE.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
+    }
+
+
+@cache
+def code_digest() -> str:
+    """Tells apart two states of one version."""
+    return hashlib.sha256(b"".join(package_files().values())).hexdigest()[:8]

@@ -40,7 +40,7 @@ def planted(seed, size=240):
     return Examples(table, np.eye(3)[labels])
 
 
-@pytest.fixture(params=FAMILIES)
+@pytest.fixture(params=[name for name, family in FAMILIES.items() if not family.composite])
 def fit(request, tiny_encoder):
     def fit(train, **setup):
         extra = {"checkpoint": str(tiny_encoder)} if request.param == "encoder" else {}

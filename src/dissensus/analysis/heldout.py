@@ -44,15 +44,18 @@ class HeldOut:
         self.cells = {cell: first_seed[cell] for cell in wanted if cell in first_seed}
         self.champions = {e.condition: e for e in self.cells.values() if e.champion}
 
-        self.samples: dict[str, Sample] = {}
-        for name in results.study.conditions:
-            if name in results.corpus.conditions:
-                self.samples[name] = self._sample(name)
+        self._distinct: list[Sample] = []
+        curated = [name for name in results.study.conditions if name in results.corpus.conditions]
+        self.samples = {name: self._sample(name, self.labels(name)) for name in curated}
         self._probabilities: dict[tuple[str, str, int, str], np.ndarray] = {}
 
     def task(self, condition: str) -> Task:
-        name = self.results.study.conditions[condition].task
-        return Task() if name is None else self.results.study.tasks[name]
+        return self.results.study.task_of(condition)
+
+    def population(self, condition: str) -> Sample:
+        """All labelled test items of the condition's task, which is what its models meet in use."""
+        classes = self.results.corpus.conditions[condition].classes
+        return self._sample(condition, self.task(condition).labels(self.tally(condition), classes))
 
     def same_task(self, condition: str) -> list[str]:
         """The conditions on whose test sets this one's models can be tested, itself included."""
@@ -65,6 +68,12 @@ class HeldOut:
         return max(
             (e for e in evaluations if self.samples[e.condition] is fullest), key=lambda e: e.validation_f1
         )
+
+    def main(self, evaluations: Sequence[Evaluation]) -> Evaluation:
+        """To speak of first: the lead on the task with the most classes, if possible without a leak."""
+        fair = [e for e in evaluations if not self.results.study.leaking(e.condition)] or evaluations
+        most = max(len(self.samples[e.condition].classes) for e in fair)
+        return self.lead([e for e in fair if len(self.samples[e.condition].classes) == most])
 
     def task_votes(self, condition: str) -> pd.DataFrame:
         return self.task(condition).map_votes(self.votes, self.results.corpus.classes)
@@ -100,16 +109,17 @@ class HeldOut:
         """
         return Bootstrap(tally(self.votes, self.item_ids, self.results.corpus.classes).plurality, self.groups)
 
-    def _sample(self, condition: str) -> Sample:
-        labels, task = self.labels(condition), self.task(condition)
-        classes = self.results.corpus.conditions[condition].classes
+    def _sample(self, condition: str, labels: np.ndarray) -> Sample:
+        task, classes = self.task(condition), self.results.corpus.conditions[condition].classes
         rows = np.flatnonzero(labels >= 0)
-        for known in self.samples.values():
+        for known in self._distinct:
             same_items = np.array_equal(known.rows, rows) and np.array_equal(known.labels, labels[rows])
             if same_items and (known.task, known.classes) == (task, classes):
                 return known
         groups = None if self.groups is None else self.groups[rows]
-        return Sample(task, classes, rows, labels[rows], Tally(self.tally(condition).counts[rows]), groups)
+        votes = Tally(self.tally(condition).counts[rows])
+        self._distinct.append(Sample(task, classes, rows, labels[rows], votes, groups))
+        return self._distinct[-1]
 
 
 def matrix(frame: pd.DataFrame, item_ids: pd.Index, classes: Sequence[str], prefix: str = "p") -> np.ndarray:

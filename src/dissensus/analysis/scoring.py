@@ -8,24 +8,24 @@ from dissensus.stats.bootstrap import Estimate, estimate
 from dissensus.stats.scores import score_draws
 from dissensus.stats.votes import vote_share_statistics
 
-_Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to estimate and size
+Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to estimate and size
 
 
 def score_cells(held: HeldOut) -> list[Score]:
     scores = []
     for (condition, model), evaluation in held.cells.items():
-        by_sample: dict[Sample, _Figures] = {}
+        by_sample: dict[Sample, Figures] = {}
         origin = (evaluation.trials, evaluation.champion, evaluation.run_id)
         for tested_on in held.same_task(condition):
             sample = held.samples[tested_on]
             if sample not in by_sample:
-                by_sample[sample] = _figures(held, sample, evaluation)
+                by_sample[sample] = sample_figures(held, sample, evaluation)
             for (part, metric), (value, size) in by_sample[sample].items():
                 scores.append(Score(condition, tested_on, model, part, metric, value, size, *origin))
     return scores
 
 
-def _figures(held: HeldOut, sample: Sample, evaluation: Evaluation) -> _Figures:
+def sample_figures(held: HeldOut, sample: Sample, evaluation: Evaluation) -> Figures:
     bootstrap, raw = sample.bootstrap, held.on(sample, evaluation, "raw")
     draws = score_draws(bootstrap, sample.labels, held.on(sample, evaluation), sample.classes, raw)
     if sample.votes.disagreed.any():

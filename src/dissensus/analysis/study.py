@@ -9,8 +9,10 @@ from dissensus.analysis.human import human_references
 from dissensus.analysis.juries import jury_figures
 from dissensus.analysis.metadata import metadata_gains, permutation_contrasts, tier_contrasts
 from dissensus.analysis.repeats import cost_table, seed_scores
+from dissensus.analysis.review import review_figures, review_frame
 from dissensus.analysis.rows import Contrast, Score, tidy
 from dissensus.analysis.scoring import score_cells
+from dissensus.analysis.subgroups import champion_subgroups, subgroup_frame
 from dissensus.results import StudyResults
 from dissensus.stats.bootstrap import Estimate
 
@@ -25,6 +27,8 @@ class Analysis:
         self.gains = metadata_gains(held)
         self.juries = jury_figures(held)
         self.seeds = seed_scores(held)
+        self.review = [found for cell in held.cells.values() if (found := review_figures(held, cell))]
+        self.subgroups = champion_subgroups(held)
         self.contrasts = [
             *factorial_contrasts(held),
             *model_contrasts(held),
@@ -57,4 +61,6 @@ class Analysis:
         contrasts = tidy(self.contrasts, Contrast)
         leaking = [name for name in self.study.conditions if self.study.leaking(name)]
         contrasts["leaking"] = contrasts[["condition", "versus_condition"]].isin(leaking).any(axis=1)
-        return {"results": tidy(self.scores, Score), "contrasts": contrasts, "costs": cost_table(self.held)}
+        tables = {"results": tidy(self.scores, Score), "contrasts": contrasts, "costs": cost_table(self.held)}
+        tables |= {"review": review_frame(self.review)} if self.review else {}
+        return tables | ({"subgroups": subgroup_frame(self.held, self.subgroups)} if self.subgroups else {})

@@ -1,12 +1,14 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import logging
 import os
+import signal
 import sys
 
 import typer
 
-from dissensus.cli import corpus_commands, dashboards, study_commands
-from dissensus.errors import InputError
+from dissensus.cli import corpus_commands, dashboards, predict_command, study_commands
+from dissensus.errors import InputError, without_passwords
 
 app = typer.Typer(
     help="Text classification when annotators disagree.",
@@ -18,6 +20,7 @@ app.command()(corpus_commands.audit)
 app.command()(corpus_commands.init)
 for _name, _help in study_commands.HELP.items():
     app.command(_name, help=_help)(study_commands.study_command(_name))
+app.command()(predict_command.predict)
 app.command()(dashboards.ui)
 
 
@@ -30,11 +33,27 @@ def main() -> None:
         from dissensus.tracking.launcher import leave_launcher
 
         leave_launcher()
+    # MLflow's own seven retries wait four minutes for a server that is gone; these wait one.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "5")
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)  # it logs what it then raises
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # what a batch system sends first
     try:
         app(prog_name="dissensus")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except OSError as error:  # such as a full disk
-        print(f"Error: {error}. Mend that, and run the same command again.", file=sys.stderr)
-        sys.exit(1)
+        _leave(str(error), 2)
+    except Exception as error:
+        if not (isinstance(error, OSError) or _comes_from_a_store(error)):
+            raise
+        cause = str(error.__cause__ or error).strip().partition("\n")[0][:500]
+        _leave(f"{cause.rstrip('.')}. Check the disk and the stores, and run the same command again.", 1)
+
+
+def _comes_from_a_store(error: Exception) -> bool:
+    """By name, so that no store's library is imported for it."""
+    names = {kind.__name__ for kind in type(error).__mro__}
+    return bool(names & {"MlflowException", "StorageInternalError", "SQLAlchemyError"})
+
+
+def _leave(message: str, status: int) -> None:
+    print(f"Error: {without_passwords(message)}", file=sys.stderr)
+    sys.exit(status)

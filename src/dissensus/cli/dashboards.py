@@ -39,7 +39,6 @@ def ui(
         except OSError:
             raise InputError(f"port {port} is in use. Choose another with --{name}-port.") from None
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # MLflow's job workers serve features that a study never uses, and take 2 GB.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
     processes = []

@@ -28,6 +28,8 @@ def study_command(name: str) -> Callable[..., None]:
             str, Option(metavar="N", help="Trials per random search: 5, or albert=1,gru=10.")
         ] = "",
         seeds: Annotated[int, Option(metavar="N", help="Fit each winner with this many seeds.")] = 1,
+        workers: Annotated[int, Option(metavar="N", help="Run this many trials at a time.")] = 1,
+        scheduler: Annotated[str, Option(metavar="ADDRESS", help="Run the trials on a Dask cluster.")] = "",
         home: Annotated[str, Option(metavar="DIR", help="The folder for the stores and reports.")] = "",
         promote: Annotated[
             bool,
@@ -39,7 +41,15 @@ def study_command(name: str) -> Callable[..., None]:
         from dissensus.studies.plan import make_plan
 
         plan = make_plan(
-            study, data=data, budget=budget, models=models, conditions=conditions, trials=trials, seeds=seeds
+            study,
+            data=data,
+            budget=budget,
+            models=models,
+            conditions=conditions,
+            trials=trials,
+            seeds=seeds,
+            workers=workers,
+            scheduler=scheduler,
         )
         from dissensus.steps.runner import STEPS, SearchFailedError, run_steps
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt, model_validator
 
 from dissensus.corpus.readers.spelling import label_key
+from dissensus.corpus.tally import Tally
 from dissensus.errors import InputError, listing, located, unknown
 from dissensus.settings import Settings
 
@@ -29,6 +31,20 @@ class Task(Settings):
 
     def class_names(self, labels: Sequence[str]) -> tuple[str, ...]:
         return tuple(self.classes or labels)
+
+    def labels(self, counted: Tally, classes: tuple[str, ...]) -> np.ndarray:
+        """The index of the class that each item is evaluated against, or NO_LABEL for a tie."""
+        if not self.threshold:
+            return counted.plurality
+        [(name, share)] = self.threshold.items()
+        with located("threshold"):
+            name = find_label(name, classes)
+        if len(classes) != 2:
+            raise InputError(
+                f"a threshold needs a task of two classes; this one has {len(classes)}. Map them to two."
+            )
+        positive = classes.index(name)
+        return np.where(counted.shares[:, positive] >= share - 1e-9, positive, 1 - positive)
 
     def map_votes(self, votes: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
         """The votes with this task's classes in place of the corpus's `labels`."""

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from dissensus.corpus.aggregation import posterior
-from dissensus.corpus.conditions import Condition, Task, find_label
+from dissensus.corpus.conditions import Condition, Task
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.splitting import clusters
-from dissensus.corpus.tally import NO_LABEL, Tally, tally
-from dissensus.errors import InputError, located
+from dissensus.corpus.tally import NO_LABEL, tally
+from dissensus.errors import InputError
 from dissensus.hashing import shuffle_keys
 
 _LEAST_PER_CLASS = {"train": 2, "validation": 1, "test": 1}
@@ -39,7 +39,7 @@ def apply_condition(
     votes = task.map_votes(corpus.votes, corpus.classes)
     items = corpus.items
     counted = tally(votes, items["item_id"], classes)
-    labels = _evaluation_labels(counted, task, classes)
+    labels = task.labels(counted, classes)
     split = items["split"].copy()
 
     reasons = {"tied vote": labels == NO_LABEL}
@@ -110,20 +110,6 @@ def _check_needs(corpus: Corpus, task: Task, condition: Condition) -> None:
             f"{corpus.name} holds shares without vote counts, so no item is known to be unanimous. "
             "Name the column of vote counts, or remove this condition."
         )
-
-
-def _evaluation_labels(counted: Tally, task: Task, classes: tuple[str, ...]) -> np.ndarray:
-    if not task.threshold:
-        return counted.plurality
-    [(name, share)] = task.threshold.items()
-    with located("threshold"):
-        name = find_label(name, classes)
-    if len(classes) != 2:
-        raise InputError(
-            f"a threshold needs a task of two classes; this one has {len(classes)}. Map them to two."
-        )
-    positive = classes.index(name)
-    return np.where(counted.shares[:, positive] >= share - 1e-9, positive, 1 - positive)
 
 
 def _apportion(total: int, counts: pd.Series) -> dict:

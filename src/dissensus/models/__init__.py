@@ -20,6 +20,7 @@ class Family(NamedTuple):
     location: str
     packages: tuple[str, ...]  # what a fitted model needs to predict, beyond the common packages
     neural: bool = False
+    composite: bool = False  # made of other models of the study
 
 
 FAMILIES = {
@@ -28,6 +29,8 @@ FAMILIES = {
     "lgbm": Family("lgbm:BoostedModel", ("lightgbm",)),
     "gru": Family("gru:GruModel", ("torch", "safetensors"), neural=True),
     "encoder": Family("encoder:EncoderModel", ("torch", "safetensors", "transformers"), neural=True),
+    "ensemble": Family("ensemble:EnsembleModel", (), composite=True),
+    "cascade": Family("cascade:CascadeModel", (), composite=True),
 }
 MODEL_FORMAT = 1
 

@@ -94,7 +94,9 @@ class ModelSettings(Settings):
 
 class Model(ABC):
     family: ClassVar[str]
-    schema: ClassVar[type[ModelSettings]]
+    schema: ClassVar[type[Settings]]
+    # A count such that a fit with more of it contains the fit with less. See `shortened`.
+    nested_setting: ClassVar[str | None] = None
     settings: Any  # an instance of `schema`
 
     def __init__(self, setup: Setup, settings: Mapping[str, object]) -> None:
@@ -112,6 +114,10 @@ class Model(ABC):
 
             sentiment_lexicon()
 
+    def stored_bytes(self, items: int) -> int:
+        """Roughly what the model will take on disk after a fit on so many items. `prepare` comes first."""
+        return 5_000_000
+
     @abstractmethod
     def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
         """Learn from `train`. `validation` serves for early stopping alone."""
@@ -119,6 +125,14 @@ class Model(ABC):
     @abstractmethod
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Uncalibrated probabilities, items by classes."""
+
+    def predict_validation(self, validation: Examples) -> np.ndarray:
+        """What the model is judged by."""
+        return self.predict(validation)
+
+    def shortened(self, settings: Mapping[str, object]) -> "Model":
+        """The model that a fit would give with these settings, which have less of `nested_setting`."""
+        raise NotImplementedError
 
     def predict_heads(self, inputs: Inputs) -> np.ndarray:
         """Uncalibrated probabilities, items by heads by classes. `predict` is their mean."""

@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,15 @@ class ClassicalModel(Model):
         rows, labels = np.nonzero(train.targets > 1e-6)
         weights = train.targets[rows, labels] * train.class_weights(self.settings.class_weight)[labels]
         self.estimator = self.fit_estimator(self._features(train)[rows], labels, weights)
+
+    def shortened(self, settings: Mapping[str, object]) -> Model:
+        model = type(self)(self.setup, settings)
+        model.tfidf, model.metadata = self.tfidf, self.metadata
+        model.estimator = self.first_trees(model.settings.n_estimators)
+        return model
+
+    def first_trees(self, count: int) -> Any:
+        raise NotImplementedError
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self.predict_features(self._features(inputs))

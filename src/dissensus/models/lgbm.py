@@ -23,6 +23,7 @@ class BoostedSettings(ClassicalSettings):
 class BoostedModel(ClassicalModel):
     family = "lgbm"
     schema = BoostedSettings
+    nested_setting = "n_estimators"
 
     def fit_estimator(
         self, features: csr_matrix, labels: np.ndarray, weights: np.ndarray
@@ -35,6 +36,9 @@ class BoostedModel(ClassicalModel):
         )
         parameters |= {"seed": self.setup.seed, "deterministic": True, "force_row_wise": True, "verbose": -1}
         return lightgbm.train(parameters, lightgbm.Dataset(features, labels, weight=weights), rounds)
+
+    def first_trees(self, count: int) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=self.estimator.model_to_string(count))
 
     def predict_features(self, features: csr_matrix) -> np.ndarray:
         scores = self.estimator.predict(features)

@@ -2,6 +2,7 @@
 
 import sys
 import zipfile
+from copy import copy
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -11,6 +12,7 @@ from pydantic import Field, PositiveInt
 from scipy.sparse import csr_matrix
 from sklearn.ensemble import RandomForestClassifier
 
+from dissensus.cores import chosen_threads
 from dissensus.models.classical import ClassicalModel, ClassicalSettings
 
 
@@ -24,14 +26,24 @@ class ForestSettings(ClassicalSettings):
 class ForestModel(ClassicalModel):
     family = "rf"
     schema = ForestSettings
+    nested_setting = "n_estimators"
+
+    def stored_bytes(self, items: int) -> int:
+        nodes = self.settings.n_estimators * items / self.settings.min_samples_leaf / 2
+        return super().stored_bytes(items) + round(nodes * 5 * len(self.setup.classes))
 
     def fit_estimator(
         self, features: csr_matrix, labels: np.ndarray, weights: np.ndarray
     ) -> RandomForestClassifier:
         own = self.settings.model_dump(exclude=set(ClassicalSettings.model_fields))
-        forest = RandomForestClassifier(**own, n_jobs=-1, random_state=self.setup.seed)
+        forest = RandomForestClassifier(**own, n_jobs=chosen_threads() or -1, random_state=self.setup.seed)
         # Threads would add up the trees' answers in a different order each time.
         return forest.fit(features, labels, sample_weight=weights).set_params(n_jobs=1)
+
+    def first_trees(self, count: int) -> RandomForestClassifier:
+        forest = copy(self.estimator).set_params(n_estimators=count)
+        forest.estimators_ = forest.estimators_[:count]
+        return forest
 
     def predict_features(self, features: csr_matrix) -> np.ndarray:
         return self.estimator.predict_proba(features)

@@ -50,7 +50,7 @@ def interval_chart(
         axes.axvline(0, color=MUTED, linewidth=0.9)
     _name_rows(axes, rows, axis)
     if len(series) > 1:
-        _legend(figure, handles, list(series))
+        add_legend(figure, handles, list(series))
     return figure
 
 
@@ -67,7 +67,7 @@ def line_chart(steps: Sequence[str], series: Series, axis: str, simulated: bool)
     axes.set_xticks(range(len(steps)), [short_label(step) for step in steps])
     axes.set(xlim=(-0.4, len(steps) - 0.6), ylabel=axis)
     axes.grid(axis="y")
-    _legend(figure, handles, list(series))
+    add_legend(figure, handles, list(series))
     return figure
 
 
@@ -101,7 +101,7 @@ def _name_rows(axes: Axes, rows: Sequence[str], axis: str) -> None:
     axes.grid(axis="x")
 
 
-def _legend(figure: Figure, handles: list[Any], names: list[str]) -> None:
+def add_legend(figure: Figure, handles: list[Any], names: list[str]) -> None:
     labels = [short_label(name, 26) for name in names]
     longest = max(len(line) for label in labels for line in label.split("\n"))
     figure.legend(handles, labels, loc="outside lower center", ncols=max(1, 66 // (longest + 7)))

@@ -109,15 +109,15 @@ def to_markdown(table: Table) -> str:
     def line(cells: list[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
-    lines = [f"**{_markdown(table.caption)}**", "", line([_markdown(name) for name in table.header])]
+    lines = [f"**{markdown_text(table.caption)}**", "", line([markdown_text(name) for name in table.header])]
     lines.append(line(["---" if i < table.text_columns else "---:" for i in range(len(table.header))]))
     for index, row in enumerate(table.rows):
-        cells = [_markdown(cell) if isinstance(cell, str) else show(cell) for cell in row]
+        cells = [markdown_text(cell) if isinstance(cell, str) else show(cell) for cell in row]
         lines.append(line([f"**{cell}**" if cell and index in table.strong_rows else cell for cell in cells]))
     if table.note:
-        lines += ["", _markdown(table.note)]
+        lines += ["", markdown_text(table.note)]
     return "\n".join(lines) + "\n"
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))

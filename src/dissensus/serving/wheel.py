@@ -5,26 +5,17 @@ import hashlib
 import io
 import zipfile
 from functools import cache
-from pathlib import Path
 
-from dissensus.hashing import digest
-from dissensus.version import VERSION
-
-_PACKAGE = Path(__file__).parents[1]
+from dissensus.version import VERSION, code_digest, package_files
 
 
 @cache
 def build_wheel() -> tuple[str, bytes]:
-    """The file's name and content, made from the code that is running, however it was installed.
+    """The file's name and content.
 
     It declares no dependencies: a model lists the few that its own family needs.
     """
-    files = {
-        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
-        for path in sorted(_PACKAGE.rglob("*"))
-        if path.is_file() and "__pycache__" not in path.parts
-    }
-    version = f"{VERSION}+g{digest([_hash(content) for content in files.values()])[:8]}"
+    files, version = dict(package_files()), f"{VERSION}+g{code_digest()}"
     info = f"dissensus-{version}.dist-info"
     files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: dissensus\nVersion: {version}\n".encode()
     files[f"{info}/WHEEL"] = (

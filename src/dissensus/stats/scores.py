@@ -11,7 +11,7 @@ from dissensus.stats.calibration import BINS, confidence_bins, log_probabilities
 from dissensus.stats.metrics import class_metrics, class_terms
 from dissensus.stats.statistic import Statistic, binned_terms, mean, ratio, stack_terms
 
-__all__ = ["Estimate", "score", "score_draws"]
+__all__ = ["Estimate", "as_metrics", "score", "score_draws"]
 
 
 def score(
@@ -24,6 +24,15 @@ def score(
     """`raw` holds the probabilities before calibration. The resamples depend on the order of the items."""
     draws = score_draws(Bootstrap(labels, groups), labels, probabilities, classes, raw)
     return {name: estimate(values) for name, values in draws.items()}
+
+
+def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
+    """Flat, with the ends of each interval as metrics of their own."""
+    metrics: dict[str, float] = {}
+    for name, (value, low, high) in scores.items():
+        key = f"{prefix}_{name}"
+        metrics |= {key: value, f"{key}_ci_low": low, f"{key}_ci_high": high}
+    return metrics
 
 
 def score_draws(

@@ -11,12 +11,13 @@ from dissensus.corpus.curation import ConditionData, apply_condition
 from dissensus.corpus.download import fetch
 from dissensus.corpus.readers import read_corpus
 from dissensus.corpus.splitting import same_text_keys, split_corpus
+from dissensus.corpus.subgroups import check_harmless, memberships
 from dissensus.errors import InputError, listing, located, unknown
 from dissensus.hashing import digest, table_digest
 from dissensus.stats.leakage import lone_auc
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
-from dissensus.tracking.curated import Curated, settings_key, source_key, store_curation, task_of
+from dissensus.tracking.curated import Curated, settings_key, source_key, store_curation
 from dissensus.tracking.store import Store
 
 LEAK_AUC = 0.85
@@ -24,10 +25,12 @@ LEAK_AUC = 0.85
 
 def curate(plan: Plan, store: Store) -> Curated:
     study, source = plan.study, source_key(plan.study)
-    corpus = _read(plan)
+    corpus, subgroups = _read(plan)
     tables = [corpus.items, corpus.votes] + ([] if corpus.annotators is None else [corpus.annotators])
     fingerprint = digest([table_digest(table) for table in tables], corpus.classes)
     key = digest(fingerprint, corpus.name, corpus.dropped, settings_key(study))
+    if subgroups is not None and study.subgroups:
+        key = digest(key, study.subgroups.columns, table_digest(subgroups))
 
     if (run := store.first(step="curate", key=key)) is None:
         corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, study.split)))
@@ -43,7 +46,7 @@ def curate(plan: Plan, store: Store) -> Curated:
         with store.start(
             f"curate {corpus.name}", {**tags, "simulated": str(corpus.simulated).lower()}
         ) as run_id:
-            store_curation(store, run_id, study, corpus, conditions, facts)
+            store_curation(store, run_id, study, corpus, conditions, subgroups, facts)
         run = store.get(run_id)
     store.mark_used(run.id, source=source)
 
@@ -72,8 +75,8 @@ def _check_boundary(plan: Plan, class_lists: list[list[str]]) -> None:
         )
 
 
-def _read(plan: Plan) -> Corpus:
-    """The corpus in a fixed order, with the metadata that the study declares and no other."""
+def _read(plan: Plan) -> tuple[Corpus, pd.DataFrame | None]:
+    """The corpus in a fixed order, with the metadata that the study declares and no other; its subgroups."""
     spec = plan.study.corpus
     if spec.path is None and spec.download:
         spec = spec.model_copy(update={"path": fetch(spec.download)})
@@ -89,7 +92,12 @@ def _read(plan: Plan) -> Corpus:
     votes = corpus.votes.sort_values(["item_id", "annotator", "label", "weight"], ignore_index=True)
     annotators = None if corpus.annotators is None else corpus.annotators.sort_values("annotator")
     items = items.sort_values("item_id", ignore_index=True)
-    return replace(corpus, items=items, votes=votes, annotators=annotators)
+    subgroups = None
+    if plan.study.subgroups:
+        with located(f"{plan.source}: subgroups"):
+            check_harmless(plan.study.subgroups, plan.study.tasks.values(), corpus.classes)
+            subgroups = memberships(corpus, plan.study.subgroups.columns)
+    return replace(corpus, items=items, votes=votes, annotators=annotators), subgroups
 
 
 def _build_conditions(study: Study, corpus: Corpus) -> dict[str, ConditionData]:
@@ -97,7 +105,7 @@ def _build_conditions(study: Study, corpus: Corpus) -> dict[str, ConditionData]:
     for name, condition in sorted(study.conditions.items(), key=lambda entry: entry[1].size is not None):
         sizes = built[condition.size].sizes if isinstance(condition.size, str) else None
         with located(f"condition '{name}'"):
-            built[name] = apply_condition(corpus, task_of(study, name), condition, study.split.seed, sizes)
+            built[name] = apply_condition(corpus, study.task_of(name), condition, study.split.seed, sizes)
     return {name: built[name] for name in study.conditions}
 
 

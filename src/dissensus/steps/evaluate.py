@@ -9,17 +9,18 @@ import pandas as pd
 
 from dissensus.console import FitStatus, say
 from dissensus.errors import InputError
-from dissensus.models.base import Examples, Inputs
-from dissensus.report.diagnostics import save_confusion_matrix, save_reliability_diagram
-from dissensus.serving.packaging import read_mlflow_model
+from dissensus.models.base import Examples, Inputs, Model
+from dissensus.models.cascade import CascadeModel
+from dissensus.serving.packaging import read_mlflow_model, write_mlflow_model
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.calibration import apply_temperature
+from dissensus.stats.calibration import apply_temperature, fit_temperature
 from dissensus.stats.metrics import confusion_matrix
-from dissensus.stats.scores import score
+from dissensus.stats.review import ReviewRule
+from dissensus.stats.scores import as_metrics, score
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.registry import log_model
-from dissensus.tracking.searches import Outcome, as_metrics, find_outcomes, settings_of
+from dissensus.tracking.searches import Outcome, find_outcomes, settings_of
 from dissensus.tracking.store import Run
 
 _SHUFFLES = 3
@@ -34,11 +35,13 @@ def evaluate(plan: Plan, curated: Curated) -> None:
         )
     for outcome in outcomes:
         for repeat, fit in outcome.fits().items():
-            if outcome.evaluation(fit) is None:
+            if (run := outcome.evaluation(fit)) is None or "review" not in run.tags:
                 _evaluate(outcome, fit, repeat)
 
 
 def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
+    from dissensus.report.diagnostics import save_confusion_matrix, save_reliability_diagram
+
     search = outcome.search
     curated, condition, store = search.curated, search.condition, search.curated.store
     name = search.name + (f" seed {repeat}" if repeat else "")
@@ -46,28 +49,31 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         **search.tags,
         "step": "evaluate",
         "key": outcome.evaluation_key(fit),
+        "review": curated.review_key(condition),
         "repeat": repeat,
         "fit_run": fit.id,
     }
     with (
         FitStatus(f"evaluate {name}"),
         store.start(f"evaluate {name}", tags) as run_id,
-        store.downloaded(fit, "model") as model_folder,
+        store.downloaded(fit, "model") as fitted,
         store.uploading(run_id) as folder,
     ):
-        predictor = read_mlflow_model(model_folder)
-        model, classes = predictor.model, predictor.model.setup.classes
+        model = read_mlflow_model(fitted).model
+        classes = model.setup.classes
         # Nothing is cached from another model, so the time covers all that a prediction needs.
         held_out = Inputs(curated.table("items", "validation", "test"))
         started = time.perf_counter()
         heads = model.predict_heads(held_out)
         seconds = time.perf_counter() - started
         raw = heads.mean(axis=1)
+        predictor = _for_use(model, raw, held_out, curated, condition)
         calibrated = apply_temperature(raw, predictor.temperature)
 
         labels = curated.labels(condition, "validation", "test")[["item_id", "label"]]
         items = held_out.table[["item_id", "split"]].merge(labels, "left", on="item_id")
-        predictions = items.join([_by_class("p", calibrated, classes), _by_class("raw", raw, classes)])
+        answers = predictor.answers(held_out, calibrated).drop(columns="label")
+        predictions = items.join([answers, _by_class("raw", raw, classes)])
         predictions.to_parquet(folder / "predictions.parquet", index=False)
 
         test = curated.examples(condition, "test")
@@ -93,12 +99,25 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
             "predict_seconds": seconds,
             "items_per_second": len(held_out) / seconds,
         }
+        metrics |= {"cheap_share": model.rule["cheap_share"]} if isinstance(model, CascadeModel) else {}
         described = {"device": model.device, "model_settings": fit.tags["model_settings"]}
+        described |= {"members": fit.tags["members"]} if search.members else {}
         store.log(run_id, params=settings_of(fit), metrics=metrics, tags=described)
         curated.log_datasets(run_id, condition, "test")
-        log_model(store, run_id, model_folder, search.tags)
+        with store.scratch() as scratch:
+            write_mlflow_model(predictor, scratch / "model", search.tags)
+            log_model(store, run_id, scratch / "model", search.tags)
     f1 = scores["f1_weighted"]
     say(f"{name}: test F1 {f1.value:.4f} [{f1.low:.4f}, {f1.high:.4f}]")
+
+
+def _for_use(model: Model, raw: np.ndarray, held_out: Inputs, curated: Curated, condition: str) -> Predictor:
+    """Calibrated on all labelled validation items: in use a model meets those that its condition drops."""
+    known = curated.task_labels(condition, "validation")
+    labels, raw = known.to_numpy(), raw[pd.Index(held_out.table["item_id"]).get_indexer(known.index)]
+    temperature = fit_temperature(labels, raw)
+    review = ReviewRule.fit(labels, apply_temperature(raw, temperature), curated.study.review)
+    return Predictor(model, temperature, review)
 
 
 def _by_class(prefix: str, probabilities: np.ndarray, classes: tuple[str, ...]) -> pd.DataFrame:

@@ -3,15 +3,16 @@
 from dissensus.console import say
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.registry import aliased, ensure_version, set_alias
-from dissensus.tracking.searches import evaluated_winners, find_outcomes, validation_f1
-from dissensus.tracking.store import Run
+from dissensus.tracking.evaluations import read_evaluation, study_results
+from dissensus.tracking.registry import Version, add_version, aliased, set_alias, version_of
+from dissensus.tracking.searches import Outcome, evaluated_winners, find_outcomes, validation_f1
+from dissensus.tracking.store import Run, Store
 
 
 def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
     """`promote` makes the best model the champion whatever it displaces."""
-    outcomes = find_outcomes(curated, plan, plan.conditions, list(plan.study.models))
-    for condition, (_, evaluation) in evaluated_winners(outcomes, plan).items():
+    outcomes = find_outcomes(curated, plan, plan.conditions, plan.all_models)
+    for condition, (outcome, evaluation) in evaluated_winners(outcomes, plan).items():
         name = f"{plan.study.name}-{condition}"
         if plan.study.leaking(condition):
             say(f"{name} is not registered: it reads a product of annotation, which new items lack")
@@ -21,22 +22,25 @@ def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
                     "and is still the champion."
                 )
         else:
-            _register(curated, name, condition, evaluation, promote)
+            _register(plan, name, outcome, evaluation, promote)
 
 
-def _register(curated: Curated, name: str, condition: str, evaluation: Run, promote: bool) -> None:
-    store, model, f1 = curated.store, evaluation.tags["model"], validation_f1(evaluation)
-    validation = curated.fingerprint(condition, "validation")
-    tags = {"model": model, "val_f1_weighted": repr(f1), "validation": validation}
-    tags["simulated"] = evaluation.tags["simulated"]
-    version = ensure_version(store, name, evaluation, tags, _description(curated, condition, evaluation))
+def _register(plan: Plan, name: str, outcome: Outcome, evaluation: Run, promote: bool) -> None:
+    curated, model, f1 = outcome.search.curated, outcome.search.model, validation_f1(evaluation)
+    store, validation = curated.store, curated.fingerprint(outcome.search.condition, "validation")
+    if (version := version_of(store, name, evaluation)) is None:
+        from dissensus.report.card import model_card
+
+        evaluated = read_evaluation(outcome, evaluation, champion=True)
+        card = model_card(study_results(plan, curated, [model], [evaluated]), evaluated)
+        tags = {"model": model, "val_f1_weighted": repr(f1), "validation": validation}
+        version = add_version(
+            store, name, evaluation, {**tags, "simulated": evaluation.tags["simulated"]}, card
+        )
 
     champion, objection = aliased(store, name, "champion"), None
     if champion and champion.number != version and not promote:
-        if champion.tags.get("validation") != validation:
-            objection = f"version {champion.number} was chosen on other validation data"
-        elif float(champion.tags["val_f1_weighted"]) >= f1:
-            objection = f"version {champion.number} is at least as good on validation"
+        objection = _objection(store, champion, evaluation, validation)
     line = f"models:/{name}@{'challenger' if objection else 'champion'} is version {version}"
     line += f" ({model}, validation F1 {f1:.4f})"
     if objection:
@@ -49,11 +53,12 @@ def _register(curated: Curated, name: str, condition: str, evaluation: Run, prom
     say(line)
 
 
-def _description(curated: Curated, condition: str, evaluation: Run) -> str:
-    value, low, high = (evaluation.metrics[f"test_f1_weighted{end}"] for end in ("", "_ci_low", "_ci_high"))
-    return (
-        f"{'Trained on simulated data. ' if curated.summary['simulated'] else ''}"
-        f"{evaluation.tags['model']} on {curated.size(condition, 'train'):,} training items of {condition}. "
-        f"Weighted F1 {value:.3f} (95% CI {low:.3f} to {high:.3f}) on its "
-        f"{curated.size(condition, 'test'):,} test items."
-    )
+def _objection(store: Store, champion: Version, evaluation: Run, validation: str) -> str | None:
+    if champion.tags.get("validation") != validation:
+        return f"version {champion.number} was chosen on other validation data"
+    reigning = store.get_if_there(champion.run_id)
+    if reigning and reigning.tags.get("fit_run") == evaluation.tags["fit_run"]:
+        return None  # the champion's own weights, with the study's present review setting
+    if float(champion.tags["val_f1_weighted"]) >= validation_f1(evaluation):
+        return f"version {champion.number} is at least as good on validation"
+    return None

@@ -24,9 +24,7 @@ def run_steps(
     plan: Plan, home: str | Path | None = None, steps: tuple[str, ...] = STEPS, promote: bool = False
 ) -> None:
     found = find_home(home)
-    with found.lock(f"study {plan.study.name}"):
-        store = Store(found, plan.study.name)
-        store.close_abandoned()
+    with found.lock(f"study {plan.study.name}"), (store := Store(found, plan.study.name)).working():
         curated = curate(plan, store) if "curate" in steps else find_curated(store, plan)
         failed = tune(plan, curated) if "tune" in steps else []
         if len(failed) < len(plan.cells):

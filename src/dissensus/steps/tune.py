@@ -1,47 +1,101 @@
 """Search each model's settings on each condition. The test items are never downloaded."""
 
-from itertools import groupby
+from collections import defaultdict
+from contextlib import closing, suppress
+
+from optuna.storages import RDBStorage
 
 from dissensus.console import Workload, say
-from dissensus.errors import InputError, located
+from dissensus.errors import InputError, listing, located
 from dissensus.models import model_class
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.searches import Search
-from dissensus.tuning.fitting import TuningData
-from dissensus.tuning.optuna_study import open_storage
+from dissensus.tracking.searches import Search, composite_search, find_outcomes
+from dissensus.tuning.disk import check_disk, disk_need
+from dissensus.tuning.optuna_study import close_killed_trials, open_storage
+from dissensus.tuning.pools import SerialPool, open_pool
+from dissensus.tuning.scheduling import run_jobs
 from dissensus.tuning.searching import SearchJob
 
 
 def tune(plan: Plan, curated: Curated) -> list[str]:
     """Return the names of the searches in which every trial failed."""
-    jobs = [
-        SearchJob(Search(curated, condition, model, plan.model_spec(model)), plan.seeds)
-        for condition, model in plan.cells
-    ]
-    workload = Workload()
-    for job in jobs:
-        if fits := len(job.missing_trials()) + len(job.missing_repeats()):
-            workload.add(job.search.model, job.items, fits)
-            with located(f"{plan.source}: models.{job.search.model}"):
-                _check_ready(job)
-    if not workload.total:
-        say("tune: every trial is already done")
-
+    singles = [cell for cell in plan.cells if cell[1] in plan.single_models]
+    composites = [cell for cell in plan.cells if cell not in singles]
+    jobs = [SearchJob(Search(curated, c, m, plan.model_spec(m)), plan.seeds) for c, m in singles]
+    _check_ready(plan, curated, jobs, composites)
     storage = open_storage(curated.store.home)
-    for condition, condition_jobs in groupby(jobs, lambda job: job.search.condition):
-        data = TuningData(curated, condition)
-        for job in condition_jobs:
-            job.run(storage, data, workload)
-    return [job.search.name for job in jobs if not job.outcome.trials]
+    try:
+        _close_killed(curated, storage)
+        fits = _run(jobs, plan, curated, storage)
+        # These need their members' winners. They fit in a moment, so they stay in this process.
+        searches = {cell: composite_search(curated, plan, *cell) for cell in composites}
+        later = [SearchJob(search, plan.seeds) for search in searches.values() if search]
+        fits += _run(later, plan, curated, storage)
+    except BaseException:
+        with suppress(Exception):  # a store may be the cause; then the next command tidies up
+            curated.store.close_abandoned()
+            _close_killed(curated, storage)
+        raise
+    if not fits:
+        say("tune: every trial is already done")
+    failed = [job.search.name for job in jobs + later if not job.outcome.winner]
+    return failed + ["/".join(cell) for cell, search in searches.items() if search is None]
 
 
-def _check_ready(job: SearchJob) -> None:
-    """A bad setting or a missing download stops the study now, and not hours into it."""
+def _run(jobs: list[SearchJob], plan: Plan, curated: Curated, storage: RDBStorage) -> int:
+    workload, counts = Workload(), [len(job.missing_trials) + len(job.missing_repeats()) for job in jobs]
+    for job, fits in zip(jobs, counts, strict=True):
+        workload.add(job.search.model, job.items, fits)
+    sent = [job for job, fits in zip(jobs, counts, strict=True) if fits and not job.search.members]
+    pool = open_pool(plan.workers, plan.scheduler, any(job.neural for job in sent)) if sent else SerialPool()
+    with closing(pool):
+        run_jobs(jobs, curated, pool, storage, workload)
+    return workload.total
+
+
+def _close_killed(curated: Curated, storage: RDBStorage) -> None:
+    """Also in searches that this command leaves out."""
+    for run in curated.store.find("KILLED", step="search"):
+        close_killed_trials(storage, curated.store, run.tags.get("optuna_study", ""))
+
+
+def _check_ready(
+    plan: Plan, curated: Curated, jobs: list[SearchJob], composites: list[tuple[str, str]]
+) -> None:
+    """A bad setting, a missing download or a lack of disk stops the study now, and not hours into it."""
+    sizes: dict[str, dict[str, int]] = defaultdict(dict)
+    stored = 0
+    for job in jobs:
+        if job.missing_trials or job.missing_repeats():
+            with located(f"{plan.source}: models.{job.search.model}"):
+                size = sizes[job.search.condition][job.search.model] = _check_search(job)
+            stored += disk_need(job, size)
+    for condition, model in composites:
+        spec = plan.model_spec(model)
+        with located(f"{plan.source}: models.{model}"):
+            _check_search(SearchJob(Search(curated, condition, model, spec), 1))
+        tuned = {
+            outcome.search.model for outcome in find_outcomes(curated, plan, [condition], plan.single_models)
+        }
+        if len(members := spec.members or {*tuned, *sizes[condition]}) < 2:
+            raise InputError(
+                f"'{model}' combines two tuned models or more, "
+                f"and under the {plan.budget} budget {condition} "
+                f"has {listing(members) or 'none'}. Name them too, as in --models lr,lgbm,{model}."
+            )
+        stored += 2 * plan.seeds * sum(sizes[condition].get(name, 0) for name in members)
+    if stored:
+        check_disk(curated.store.home, stored, max(max(of.values(), default=0) for of in sizes.values()))
+
+
+def _check_search(job: SearchJob) -> int:
+    """Returns the size of its largest model."""
     search, curated = job.search, job.search.curated
     family, setup = model_class(search.spec.family), curated.setup(search.condition)
-    for values in job.space.extremes:
-        family(setup, search.spec.settings | values).prepare()
+    models = [family(setup, search.spec.settings | values) for values in job.space.extremes]
+    for model in models:
+        model.prepare()
     if folds := search.spec.folds:
         counts = curated.labels(search.condition, "train")["label"].value_counts()
         if counts.min() < folds:
@@ -49,3 +103,4 @@ def _check_ready(job: SearchJob) -> None:
                 f"{folds} folds need {folds} training items of each class, and '{counts.idxmin()}' has "
                 f"{counts.min()} in {search.condition}. Use fewer folds."
             )
+    return max(model.stored_bytes(job.items) for model in models)

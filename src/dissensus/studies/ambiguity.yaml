@@ -27,6 +27,8 @@ conditions:
   multiclass-majority: {task: multiclass, agreement: majority}
   multiclass-majority-downsampled: {task: multiclass, agreement: majority, size: multiclass-pure}
 
+subgroups: {columns: [targets], harmless: [normal]}
+
 budgets:
   quick: [lr, rf, lgbm, gru, minilm]
   full: [lr, rf, lgbm, gru, albert]

@@ -25,6 +25,8 @@ conditions:
   mace: {train_rule: mace}
   soft-with-ties: {target: soft, train_on_ties: true}
 
+subgroups: {columns: [targets], harmless: [normal]}
+
 budgets:
   quick: [lr, minilm]
   full: [lr, bert]

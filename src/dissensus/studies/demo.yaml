@@ -19,6 +19,8 @@ conditions:
   multiclass-majority: {task: multiclass, agreement: majority}
   multiclass-majority-downsampled: {task: multiclass, agreement: majority, size: multiclass-pure}
 
+subgroups: {columns: [channel], harmless: [content]}
+
 budgets:
   quick: [lr, rf, lgbm, gru]
   full: [lr, rf, lgbm, gru]
@@ -44,6 +46,9 @@ models:
       hidden_size: [16, 32]
       learning_rate: {low: 1e-2, high: 4e-2, log: true}
     quick: {trials: 2}
+  cascade:
+    family: cascade
+    members: [lr, gru]
 
 report:
   factorial:

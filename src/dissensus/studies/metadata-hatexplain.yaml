@@ -28,6 +28,8 @@ conditions:
   platform-statistics: {task: binary, metadata: [platform], text_statistics: true}
   target-count: {task: binary, metadata: [platform, target_namers], text_statistics: true}
 
+subgroups: {columns: [targets], harmless: [normal]}
+
 budgets:
   quick: [lr, rf, lgbm, minilm]
   full: [lr, rf, lgbm, albert]

@@ -40,6 +40,12 @@ conditions:
     task: toxicity
     metadata: [rating, funny, wow, sad, likes, disagree, comment_count, toxicity_annotator_count]
 
+# The identities that the competition's metric used.
+subgroups:
+  columns:
+    [male, female, homosexual_gay_or_lesbian, christian, jewish, muslim, black, white, psychiatric_or_mental_illness]
+  harmless: [non-toxic]
+
 budgets:
   quick: [lr, rf, lgbm, minilm]
   full: [lr, rf, lgbm, albert]

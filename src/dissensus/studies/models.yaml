@@ -68,3 +68,12 @@ models:
     settings: {checkpoint: google-bert/bert-base-uncased, learning_rate: 2e-5, epochs: 3, batch_size: 32}
     random: *base-encoder
     quick: {trials: 1}
+
+  # Of all the models that are tuned for the condition.
+  ensemble:
+    family: ensemble
+    grid: {method: [stack, average], class_weight: [null, balanced]}
+
+  cascade:
+    family: cascade
+    members: [lgbm, minilm]

@@ -1,7 +1,7 @@
 """A study with the command's options applied: which searches to run, and how long."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dissensus.errors import InputError, unknown
@@ -21,6 +21,8 @@ class Plan:
     models: list[str]
     trials: dict[str, int] = field(default_factory=dict)
     seeds: int = 1
+    workers: int = 1
+    scheduler: str = ""  # the address of a Dask scheduler
 
     def model_spec(self, name: str) -> ModelSpec:
         """The model under this budget and trial limit."""
@@ -30,7 +32,22 @@ class Plan:
             values |= spec.quick | {"settings": spec.settings | spec.quick.get("settings", {})}
         if name in self.trials:
             values["trials"] = self.trials[name]
-        return ModelSpec.parse(values, f"{self.source}: models.{name}")
+        place = f"{self.source}: models.{name}"
+        spec = ModelSpec.parse(values, place)
+        for member in spec.members:
+            if member not in self.single_models:
+                raise InputError(f"{place}: members: {unknown('single model', member, self.single_models)}")
+        return spec
+
+    @property
+    def single_models(self) -> list[str]:
+        """All of the study's that are not made of others."""
+        return [name for name, spec in self.study.models.items() if not spec.composite]
+
+    @property
+    def all_models(self) -> list[str]:
+        """In the order of the report, which is also the order in which they win a draw."""
+        return list(dict.fromkeys([*self.single_models, *self.study.models]))
 
     def applies(self, condition: str, model: str) -> bool:
         """Only a network can have a head per annotator."""
@@ -51,6 +68,8 @@ def make_plan(
     conditions: str | None = None,
     trials: str | int | None = None,
     seeds: int = 1,
+    workers: int = 1,
+    scheduler: str = "",
 ) -> Plan:
     """The options are those of the command line, as they are typed there."""
     loaded = load_study(study)
@@ -68,6 +87,10 @@ def make_plan(
         raise InputError(f"--budget: {unknown('budget', budget, loaded.budgets)}")
     if not 1 <= seeds <= MAX_TRIALS:
         raise InputError(f"--seeds must be from 1 to {MAX_TRIALS:,}; got {seeds}.")
+    if workers < 1:
+        raise InputError(f"--workers must be 1 or more; got {workers}.")
+    if workers > 1 and scheduler.strip():
+        raise InputError("--workers is for this machine, and --scheduler for a cluster. Give one of them.")
     plan = Plan(
         loaded,
         str(study),
@@ -76,7 +99,11 @@ def make_plan(
         _names("model", models, loaded.models) or loaded.budgets[chosen],
         _trial_limits(str("" if trials is None else trials), loaded),
         seeds,
+        workers,
+        scheduler.strip(),
     )
+    with_members = [name for model in plan.models for name in (*plan.model_spec(model).members, model)]
+    plan = replace(plan, models=list(dict.fromkeys(with_members)))
     if not plan.cells:
         raise InputError(
             "a head per annotator needs a neural model. Add one, such as gru or minilm, to --models."

@@ -9,10 +9,12 @@ from dissensus.corpus.conditions import Condition, Task
 from dissensus.corpus.juries import Jury
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec
+from dissensus.corpus.subgroups import SubgroupSpec
 from dissensus.corpus.text import Cleaning
 from dissensus.errors import unknown
 from dissensus.models import FAMILIES
 from dissensus.settings import Settings
+from dissensus.stats.review import ReviewSpec
 
 Budget = Literal["quick", "full"]
 Choice = bool | int | float | str | None
@@ -57,7 +59,13 @@ class ModelSpec(Settings):
     random: dict[str, Range | Annotated[list[Choice], Field(min_length=1)]] = {}
     trials: PositiveInt = 10  # of a random search
     folds: int | None = Field(None, ge=2)
-    quick: dict[Literal["settings", "grid", "random", "trials", "folds"], Any] = {}
+    prune: bool = False
+    members: list[str] = []  # an ensemble without any takes all of the condition's tuned models
+    quick: dict[Literal["settings", "grid", "random", "trials", "folds", "prune", "members"], Any] = {}
+
+    @property
+    def composite(self) -> bool:
+        return FAMILIES[self.family].composite
 
     @model_validator(mode="after")
     def _check_search(self) -> Self:
@@ -76,7 +84,21 @@ class ModelSpec(Settings):
                     f"and {self.settings[name]!r} is not among the values "
                     "that are searched. Change one or the other."
                 )
+        self._check_fits_family()
         return self
+
+    def _check_fits_family(self) -> None:
+        distinct = len(set(self.members))
+        if self.prune and (self.folds or not FAMILIES[self.family].neural):
+            raise ValueError("'prune' stops a neural trial between epochs, without 'folds'. Remove it.")
+        if self.members and not self.composite:
+            raise ValueError("only an ensemble or a cascade has 'members'. Remove them.")
+        if self.composite and self.folds:
+            raise ValueError("an ensemble or a cascade is cross-fitted already. Remove 'folds'.")
+        if self.family == "cascade" and not distinct == len(self.members) == 2:
+            raise ValueError("a cascade needs two 'members': the cheap model, then the costly one.")
+        if self.members and not distinct == len(self.members) >= 2:
+            raise ValueError("'members' must name two models or more, each of them once.")
 
 
 class MetadataColumn(Settings):
@@ -148,6 +170,8 @@ class Study(Settings):
     models: dict[Name, ModelSpec] = {}  # added to those of models.yaml, or in their place
     budgets: dict[Budget, Annotated[list[str], Field(min_length=1)]] = {}  # the default --models
     keep_weights: Literal["all", "best"] = "all"
+    review: ReviewSpec = ReviewSpec()
+    subgroups: SubgroupSpec | None = None
     report: ReportSpec = ReportSpec()
 
     @model_validator(mode="after")
@@ -172,6 +196,10 @@ class Study(Settings):
         if self.report.factorial:
             self.report.factorial.check_roles(self.conditions)
         return self
+
+    def task_of(self, condition: str) -> Task:
+        name = self.conditions[condition].task
+        return self.tasks[name] if name else Task()
 
     def leaking(self, condition: str) -> bool:
         """Whether the condition sees a product of annotation, which no model in use could have."""

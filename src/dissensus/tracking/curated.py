@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from dissensus.console import say
-from dissensus.corpus.conditions import Task
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.curation import ConditionData
 from dissensus.corpus.readers.layouts.hatexplain import SPLIT_FILE
 from dissensus.corpus.readers.sources import locate
+from dissensus.corpus.tally import NO_LABEL, tally
 from dissensus.errors import InputError
 from dissensus.hashing import digest, file_digest, table_digest
 from dissensus.models.base import Examples, Setup
@@ -43,13 +43,14 @@ def source_key(study: Study) -> str:
     return digest([(split, file_digest(path)) for split, path in files if path.is_file()])
 
 
-def task_of(study: Study, condition: str) -> Task:
-    name = study.conditions[condition].task
-    return study.tasks[name] if name else Task()
-
-
 def store_curation(
-    store: Store, run_id: str, study: Study, corpus: Corpus, conditions: dict[str, ConditionData], facts: dict
+    store: Store,
+    run_id: str,
+    study: Study,
+    corpus: Corpus,
+    conditions: dict[str, ConditionData],
+    subgroups: pd.DataFrame | None,
+    facts: dict,
 ) -> None:
     """`corpus.items` is sorted by id and carries the study's split. `facts` go into the summary."""
     summary = {
@@ -59,6 +60,7 @@ def store_curation(
         "counted": corpus.counted,
         "dropped": corpus.dropped,
         "conditions": {name: _describe(study, name, corpus, data) for name, data in conditions.items()},
+        "subgroup_columns": study.subgroups.columns if study.subgroups else [],
         **facts,
     }
     labels = pd.concat([data.rows.assign(condition=name) for name, data in conditions.items()])
@@ -75,6 +77,11 @@ def store_curation(
                 "labels": labels[labels["split"] == split],
             }.items():
                 table.to_parquet(folder / split / f"{name}.parquet", index=False)
+        if subgroups is not None:
+            tested = corpus.items["item_id"][corpus.items["split"] == "test"]
+            subgroups[subgroups["item_id"].isin(tested)].to_parquet(
+                folder / "test" / "subgroups.parquet", index=False
+            )
 
     metrics = {"items": len(corpus.items), "votes": corpus.votes["weight"].sum()}
     for name, described in summary["conditions"].items():
@@ -86,10 +93,8 @@ def store_curation(
 
 
 def _log_datasets(store: Store, run_id: str, name: str, described: dict, splits: tuple[str, ...]) -> None:
-    for split in splits:
-        store.log_dataset(
-            run_id, f"{name}-{split}", described["fingerprints"][split], split, described["sizes"][split]
-        )
+    fingerprints, sizes = described["fingerprints"], described["sizes"]
+    store.log_datasets(run_id, [(f"{name}-{s}", fingerprints[s], s, sizes[s]) for s in splits])
 
 
 def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> dict[str, Any]:
@@ -101,7 +106,7 @@ def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> d
         items = corpus.items[corpus.items["item_id"].isin(rows["item_id"])]
         parts = [table_digest(rows), table_digest(items[columns])]
         if data.annotators and split == "train":
-            votes = task_of(study, name).map_votes(corpus.votes, corpus.classes)
+            votes = study.task_of(name).map_votes(corpus.votes, corpus.classes)
             parts.append(table_digest(votes[votes["item_id"].isin(rows["item_id"])]))
         fingerprints[split] = digest(parts)
     held_out = corpus.items[corpus.items["split"].isin(SPLITS[1:])]
@@ -125,6 +130,7 @@ class Curated:
 
     def __post_init__(self) -> None:
         self._tables: dict[str, pd.DataFrame] = {}
+        self._review_keys: dict[str, str] = {}
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -141,6 +147,22 @@ class Curated:
     def labels(self, condition: str, *splits: str) -> pd.DataFrame:
         labels = self.table("labels", *splits)
         return labels[labels["condition"] == condition].reset_index(drop=True)
+
+    def task_labels(self, condition: str, split: str) -> pd.Series:
+        """By item id, the class index of each item that has a label, whatever the condition keeps."""
+        task, classes = self.study.task_of(condition), self.setup(condition).classes
+        item_ids = self.table("items", split)["item_id"]
+        votes = task.map_votes(self.table("votes", split), self.summary["classes"])
+        labels = pd.Series(task.labels(tally(votes, item_ids, classes), classes), item_ids)
+        return labels[labels != NO_LABEL]
+
+    def review_key(self, condition: str) -> str:
+        """Covers what a served model is calibrated on, and its review setting."""
+        if condition not in self._review_keys:
+            labels = self.task_labels(condition, "validation")
+            spec = self.study.review.model_dump(exclude_defaults=True)
+            self._review_keys[condition] = digest(labels.index.tolist(), labels.tolist(), spec)
+        return self._review_keys[condition]
 
     def fingerprint(self, condition: str, *parts: str) -> str:
         return digest([self.summary["conditions"][condition]["fingerprints"][part] for part in parts])
@@ -168,7 +190,7 @@ class Curated:
         table = labels[["item_id", "label"]].merge(self.table("items", split), on="item_id")
         head_votes = None
         if setup.annotators and split == "train":
-            votes = task_of(self.study, condition).map_votes(
+            votes = self.study.task_of(condition).map_votes(
                 self.table("votes", split), self.summary["classes"]
             )
             rows = pd.Index(table["item_id"]).get_indexer(votes["item_id"])
@@ -215,7 +237,16 @@ class Curated:
             dropped=summary["dropped"],
             notes=summary["notes"],
             leak_screen=summary["leak_screen"],
+            subgroups=self._subgroups(),
         )
+
+    def _subgroups(self) -> pd.DataFrame | None:
+        if self.study.subgroups is None:
+            return None
+        if self.summary.get("subgroup_columns") != self.study.subgroups.columns:
+            say("The subgroups are left out, because they are not curated yet. 'dissensus run' adds them.")
+            return None
+        return self.table("subgroups", "test")
 
 
 def find_curated(store: Store, plan: Plan) -> Curated:

@@ -1,5 +1,6 @@
 """Logged models and the model registry."""
 
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ from mlflow.entities import LoggedModelOutput
 from mlflow.exceptions import MlflowException
 
 from dissensus.tracking.store import Run, Store
+
+CARD = "MODEL_CARD.md"
+_LONGEST_DESCRIPTION = 5_000
 
 
 class Version(NamedTuple):
@@ -39,19 +43,32 @@ def aliased(store: Store, name: str, alias: str) -> Version | None:
     return Version(str(number), version.run_id, version.tags)
 
 
-def ensure_version(store: Store, name: str, evaluation: Run, tags: dict[str, str], description: str) -> str:
-    """The version that holds the evaluation's model, added if there is none."""
-    client = store.client
-    for version in client.search_model_versions(f"name = '{name}' and run_id = '{evaluation.id}'"):
-        return str(version.version)
+def version_of(store: Store, name: str, evaluation: Run) -> str | None:
+    versions = store.client.search_model_versions(f"name = '{name}' and run_id = '{evaluation.id}'")
+    return str(versions[0].version) if versions else None
+
+
+def add_version(store: Store, name: str, evaluation: Run, tags: dict[str, str], card: list[str]) -> str:
+    """The version comes last, so that it never lacks a file. `card` holds the model card's sections."""
+    client, model_id = store.client, evaluation.tags["model_id"]
+    with store.scratch() as folder:
+        (folder / CARD).write_text("\n".join(card), encoding="utf-8")
+        client.log_model_artifacts(model_id, str(folder))
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name, tags={"study": store.study})
-    model_id = evaluation.tags["model_id"]
     source = client.get_logged_model(model_id).artifact_location
     version = client.create_model_version(
-        name, source, evaluation.id, tags, description=description, model_id=model_id
+        name, source, evaluation.id, tags, description=_description(card), model_id=model_id
     )
     return str(version.version)
+
+
+def _description(card: list[str]) -> str:
+    """As many of the card's sections as the registry has room for."""
+    ending = f"\nThe whole card is `{CARD}` among the model's files."
+    room = _LONGEST_DESCRIPTION - len(ending)
+    fitting = sum(length <= room for length in accumulate(len(section) + 1 for section in card))
+    return "\n".join(card[:fitting]) + ending
 
 
 def set_alias(store: Store, name: str, alias: str, version: str | None) -> None:

@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from dissensus.errors import InputError
 from dissensus.hashing import digest, file_digest
-from dissensus.stats.bootstrap import Estimate
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import ModelSpec
 from dissensus.tracking.curated import Curated
@@ -22,12 +22,13 @@ class Search:
     condition: str
     model: str
     spec: ModelSpec
+    members: tuple["Outcome", ...] = ()  # of an ensemble or a cascade
 
     @property
     def name(self) -> str:
         return f"{self.condition}/{self.model}"
 
-    @property
+    @cached_property
     def settings_key(self) -> str:
         return digest(
             self.name,
@@ -36,6 +37,7 @@ class Search:
             self.spec.model_dump(mode="json", exclude={"trials"}, exclude_defaults=True),
             # A run is marked with these for good, so they are not reused under another marking.
             *(mark for mark in ("simulated", "leaking") if self.tags[mark] == "true"),
+            *((member.key, member.winner.tags["trial"]) for member in self.members if member.winner),
         )
 
     def present_key(self) -> str:
@@ -59,10 +61,13 @@ class Outcome:
     failed: int  # trials that failed and have not finished since
 
     @property
+    def whole_trials(self) -> dict[int, Run]:
+        return {number: run for number, run in sorted(self.trials.items()) if not is_pruned(run)}
+
+    @property
     def winner(self) -> Run | None:
         """The highest objective; the earlier trial wins a draw."""
-        ranked = sorted(self.trials.items())
-        return max((run for _, run in ranked), key=lambda run: run.metrics["objective"], default=None)
+        return max(self.whole_trials.values(), key=lambda run: run.metrics["objective"], default=None)
 
     def fits(self) -> dict[int, Run]:
         """The winner, and its repeats with other seeds."""
@@ -77,7 +82,12 @@ class Outcome:
         return digest(fit.id, curated.fingerprint(condition, "test", "held_out"), juries)
 
     def evaluation(self, fit: Run) -> Run | None:
-        return self.search.curated.store.first(step="evaluate", key=self.evaluation_key(fit))
+        """The one with the study's review setting. One without any review rule stands until it is redone."""
+        curated = self.search.curated
+        runs = curated.store.find(step="evaluate", key=self.evaluation_key(fit))
+        reviewed = any("review" in run.tags for run in runs)
+        wanted = curated.review_key(self.search.condition) if reviewed else None
+        return next((run for run in runs if run.tags.get("review") == wanted), None)
 
 
 def read_outcome(search: Search, key: str) -> Outcome:
@@ -91,11 +101,24 @@ def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: l
     """The searches among these that have a winner, in the order given."""
     runs = sorted(curated.store.find(None, step="search"), key=lambda run: int(run.tags.get("used", 0)))
     keys = {run.tags["settings"]: run.tags["key"] for run in runs}
-    searches = [Search(curated, c, m, plan.model_spec(m)) for c in conditions for m in models]
-    outcomes = [
-        read_outcome(search, keys[search.settings_key]) for search in searches if search.settings_key in keys
-    ]
-    return [outcome for outcome in outcomes if outcome.trials]
+    searches = (
+        Search(curated, c, m, plan.model_spec(m))
+        if m in plan.single_models
+        else composite_search(curated, plan, c, m)
+        for c in conditions
+        for m in models
+    )
+    outcomes = [read_outcome(s, keys[s.settings_key]) for s in searches if s and s.settings_key in keys]
+    return [outcome for outcome in outcomes if outcome.winner]
+
+
+def composite_search(curated: Curated, plan: Plan, condition: str, model: str) -> Search | None:
+    """Over its members' present winners; None while one is lacking."""
+    spec = plan.model_spec(model)
+    members = find_outcomes(curated, plan, [condition], spec.members or sorted(plan.single_models))
+    if len(members) < max(2, len(spec.members)):
+        return None
+    return Search(curated, condition, model, spec, tuple(members))
 
 
 def evaluated_winners(outcomes: list[Outcome], plan: Plan) -> dict[str, tuple[Outcome, Run]]:
@@ -114,17 +137,13 @@ def evaluated_winners(outcomes: list[Outcome], plan: Plan) -> dict[str, tuple[Ou
     return best
 
 
+def is_pruned(run: Run) -> bool:
+    return "pruned" in run.tags
+
+
 def validation_f1(run: Run) -> float:
     return run.metrics["val_f1_weighted"]
 
 
 def settings_of(run: Run) -> dict[str, Any]:
     return json.loads(run.tags["model_settings"])
-
-
-def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
-    metrics: dict[str, float] = {}
-    for name, estimate in scores.items():
-        key = f"{prefix}_{name}"
-        metrics |= {key: estimate.value, f"{key}_ci_low": estimate.low, f"{key}_ci_high": estimate.high}
-    return metrics

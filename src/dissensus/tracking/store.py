@@ -5,13 +5,14 @@ Every call names its run. MLflow's active run and experiment belong to `mlflow r
 
 import json
 import re
+import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
@@ -20,7 +21,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from dissensus.errors import InputError
 from dissensus.hashing import digest
-from dissensus.home import Home, opening_store
+from dissensus.home import Home, create_database, opening_store
+from dissensus.tracking import heartbeat
 from dissensus.version import VERSION
 
 STORE_FORMAT = 1
@@ -38,12 +40,24 @@ class Run:
     artifact_uri: str
 
 
+class Point(NamedTuple):
+    name: str
+    value: float
+    step: int
+    time: float
+
+
 class Store:
     def __init__(self, home: Home, study: str) -> None:
         self.home, self.study = home, study
+        self._scratch = home.folder / ".scratch" / study
+        self._found: dict[str, list[Run]] = {}  # answers of `find`, good until the next write
         # Two first starts would race on the schema's migrations.
         with home.lock("stores"):
             with opening_store("MLflow", home.tracking_uri, "MLFLOW_TRACKING_URI"):
+                create_database(
+                    home.tracking_uri, lambda draft: MlflowClient(draft, draft).search_experiments()
+                )
                 self.client = MlflowClient(home.tracking_uri, home.tracking_uri)
                 experiment = self.client.get_experiment_by_name(study)
             location = (home.artifacts / study).as_uri() if home.artifacts else None
@@ -69,19 +83,19 @@ class Store:
         """Runs with these tags, oldest first. The values are hashes and checked names, never free text."""
         clauses = [f"tags.`{name}` = '{value}'" for name, value in tags.items()]
         clauses += [f"attributes.status = '{status}'"] if status else []
-        runs: list[Run] = []
-        token = None
+        if (query := " and ".join(clauses)) not in self._found:
+            self._found[query] = list(self._search(query))
+        return self._found[query]
+
+    def _search(self, query: str) -> Iterator[Run]:
+        token, order = None, ["attributes.start_time ASC"]
         while True:
             page = self.client.search_runs(
-                [self.experiment_id],
-                " and ".join(clauses),
-                max_results=_PAGE,
-                order_by=["attributes.start_time ASC"],
-                page_token=token,
+                [self.experiment_id], query, max_results=_PAGE, order_by=order, page_token=token
             )
-            runs += map(_plain, page)
+            yield from map(_plain, page)
             if not (token := page.token):
-                return runs
+                return
 
     def first(self, **tags: str) -> Run | None:
         return next(iter(self.find(**tags)), None)
@@ -96,29 +110,79 @@ class Store:
     def get(self, run_id: str) -> Run:
         return _plain(self.client.get_run(run_id))
 
+    def get_if_there(self, run_id: str) -> Run | None:
+        try:
+            return self.get(run_id) if run_id else None
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
+
+    def begin(self, name: str, tags: Mapping[str, object]) -> str:
+        common = {"study": self.study, "format": STORE_FORMAT, "dissensus": VERSION, "home": self.home.id}
+        text_tags = {key: str(value) for key, value in {**common, **tags}.items()}
+        self._found.clear()
+        return self.client.create_run(self.experiment_id, tags=text_tags, run_name=name).info.run_id
+
+    def reopen(self, run_id: str) -> None:
+        self.log(run_id, tags={"home": self.home.id})
+        self.client.update_run(run_id, "RUNNING")
+
+    def end(self, run_id: str, status: str = "FINISHED") -> None:
+        self._found.clear()
+        self.client.set_terminated(run_id, status)
+
     @contextmanager
     def start(self, name: str, tags: Mapping[str, object]) -> Iterator[str]:
         """A new run, which is FINISHED only if the block completes."""
-        common = {"study": self.study, "format": STORE_FORMAT, "dissensus": VERSION, "home": self.home.id}
-        text_tags = {key: str(value) for key, value in {**common, **tags}.items()}
-        run_id = self.client.create_run(self.experiment_id, tags=text_tags, run_name=name).info.run_id
-        with self.resume(run_id):
-            yield run_id
-
-    @contextmanager
-    def resume(self, run_id: str) -> Iterator[str]:
-        self.client.update_run(run_id, "RUNNING")
+        run_id = self.begin(name, tags)
         try:
             yield run_id
         except BaseException as error:
-            self.client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+            with suppress(Exception):  # the store may be the cause; then the next command closes the run
+                self._discard(self.get(run_id), "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
-        self.client.set_terminated(run_id, "FINISHED")
+        self.end(run_id)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """For a command that holds the study's lock: tidy up after killed ones, and after itself."""
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        shared = self.home.tracking_file is None
+        try:
+            self.close_abandoned()
+            with (
+                heartbeat.beating(self.client, self.experiment_id, self.home.id) if shared else nullcontext()
+            ):
+                yield
+            self.close_abandoned()  # a request that was sent twice may have made a second run
+        finally:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def close_abandoned(self) -> None:
-        """With the study's lock held, whatever this home has RUNNING was left by a killed process."""
+        """With the study's lock held, whatever this home has RUNNING is nobody's work any more."""
+        self._found.clear()
         for run in self.find("RUNNING", home=self.home.id):
-            self.client.set_terminated(run.id, "KILLED")
+            self._discard(run, "KILLED")
+        for home in heartbeat.dead_homes(self.client, self.experiment_id):
+            for run in self.find("RUNNING", home=home):
+                self.end(run.id, "KILLED")
+            heartbeat.forget(self.client, self.experiment_id, home)
+
+    def _discard(self, run: Run, status: str) -> None:
+        """Remove what an unfinished run has half written."""
+        for model in self.client.search_logged_models([self.experiment_id], f"source_run_id = '{run.id}'"):
+            self._delete_files(model.artifact_location)
+            self.client.delete_logged_model(model.model_id)
+        if run.tags.get("step") != "search":
+            self._delete_files(run.artifact_uri)
+        self.end(run.id, status)
+
+    def _delete_files(self, location: str, path: str | None = None) -> None:
+        repository = self._artifacts(location)
+        for found in repository.list_artifacts():
+            if path in (None, found.path):
+                repository.delete_artifacts(found.path)
 
     def log(
         self,
@@ -127,47 +191,69 @@ class Store:
         params: Mapping[str, object] | None = None,
         metrics: Mapping[str, float] | None = None,
         tags: Mapping[str, object] | None = None,
-        step: int = 0,
     ) -> None:
+        self._found.clear()
         self.client.log_batch(
             run_id,
-            [Metric(_key(name), float(value), _now(), step) for name, value in (metrics or {}).items()],
+            [_metric(Point(name, value, 0, time.time())) for name, value in (metrics or {}).items()],
             [Param(_key(name), str(value)) for name, value in (params or {}).items()],
             [RunTag(name, str(value)) for name, value in (tags or {}).items()],
             synchronous=True,
         )
 
-    def log_dataset(self, run_id: str, name: str, fingerprint: str, context: str, rows: int) -> None:
-        source, profile = json.dumps({"tags": {"study": self.study}}), json.dumps({"num_rows": rows})
-        dataset = Dataset(name, fingerprint, "code", source, profile=profile)
-        self.client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", context)])])
+    def log_curves(self, run_id: str, points: list[Point]) -> None:
+        if points:
+            self.client.log_batch(run_id, list(map(_metric, points)), synchronous=True)
+
+    def curve(self, run_id: str, name: str) -> dict[int, float]:
+        return {point.step: point.value for point in self.client.get_metric_history(run_id, name)}
+
+    def log_datasets(self, run_id: str, datasets: list[tuple[str, str, str, int]]) -> None:
+        """Each is a name, a fingerprint, its use and a number of rows."""
+        source = json.dumps({"tags": {"study": self.study}})
+        inputs = [
+            DatasetInput(
+                Dataset(name, fingerprint, "code", source, profile=json.dumps({"num_rows": rows})),
+                [InputTag("mlflow.data.context", context)],
+            )
+            for name, fingerprint, context, rows in datasets
+        ]
+        self.client.log_inputs(run_id, inputs)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """In the home, where the next command removes what a killed one left."""
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self._scratch) as folder:
+            yield Path(folder)
 
     @contextmanager
     def uploading(self, run_id: str) -> Iterator[Path]:
         """A folder whose contents become the run's artifacts."""
-        with TemporaryDirectory() as folder:
-            yield Path(folder)
-            self.client.log_artifacts(run_id, folder)
+        with self.scratch() as folder:
+            yield folder
+            self.client.log_artifacts(run_id, str(folder))
 
     @contextmanager
     def downloaded(self, run: Run, path: str) -> Iterator[Path]:
-        repository = self._artifacts(run)
-        with TemporaryDirectory() as folder:
+        """Only to be read: it may be the stored file itself."""
+        with self.scratch() as folder:
             try:
-                local = repository.download_artifacts(path, folder)
-            except (OSError, MlflowException) as error:
+                copy_to = None if run.artifact_uri.startswith("file:") else str(folder)
+                local = self._artifacts(run.artifact_uri).download_artifacts(path, copy_to)
+            except (FileNotFoundError, MlflowException) as error:
+                self.get(run.id)  # raises if the server is away
                 raise InputError(
                     f"the artifact '{path}' of run {run.id} cannot be read ({error}). "
-                    "Put the artifacts back, "
-                    "or delete that run in MLflow and run the study again."
+                    "Put the artifacts back, or delete that run in MLflow and run the study again."
                 ) from None
             yield Path(local)
 
     def delete_artifact(self, run: Run, path: str) -> None:
-        self._artifacts(run).delete_artifacts(path)
+        self._delete_files(run.artifact_uri, path)
 
-    def _artifacts(self, run: Run) -> Any:
-        return get_artifact_repository(run.artifact_uri, tracking_uri=self.home.tracking_uri)
+    def _artifacts(self, location: str) -> Any:
+        return get_artifact_repository(location, tracking_uri=self.home.tracking_uri)
 
 
 def _plain(run: Any) -> Run:
@@ -176,8 +262,8 @@ def _plain(run: Any) -> Run:
     return Run(run.info.run_id, run.info.status, run.data.tags, run.data.metrics, run.info.artifact_uri)
 
 
-def _now() -> int:
-    return time.time_ns() // 1_000_000
+def _metric(point: Point) -> Metric:
+    return Metric(_key(point.name), float(point.value), round(point.time * 1_000), point.step)
 
 
 def _key(name: str) -> str:

@@ -1,46 +1,82 @@
 """A search's Optuna study, kept in step with MLflow, which has the last word on what is done."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
 import optuna
+from optuna.storages import RDBStorage
 from optuna.trial import TrialState
 
-from dissensus.home import Home, opening_store
-from dissensus.tracking.searches import Outcome, settings_of
+from dissensus.home import Home, create_database, opening_store
+from dissensus.tracking.searches import Outcome, is_pruned, settings_of
+from dissensus.tracking.store import Run, Store
 from dissensus.tuning.space import Space
 
+_SQLITE_PATIENCE = {"connect_args": {"timeout": 60}}  # seconds; another study may be writing
 
-def open_storage(home: Home) -> optuna.storages.RDBStorage:
+
+def open_storage(home: Home) -> RDBStorage:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    with home.lock("stores"), opening_store("Optuna", home.optuna_uri, "DISSENSUS_OPTUNA_STORAGE"):
-        return optuna.storages.RDBStorage(home.optuna_uri)
+    uri = home.optuna_uri
+    with home.lock("stores"), opening_store("Optuna", uri, "DISSENSUS_OPTUNA_STORAGE"):
+        create_database(uri, RDBStorage)
+        # A connection that lay idle during a long trial may have been dropped.
+        return RDBStorage(uri, _SQLITE_PATIENCE if uri.startswith("sqlite") else {"pool_pre_ping": True})
 
 
-def open_study(
-    storage: optuna.storages.BaseStorage, outcome: Outcome, space: Space, search_run_id: str
-) -> optuna.Study:
-    search = outcome.search
-    store = search.curated.store
-    name = f"{store.study}/{search.name}/{outcome.key[:8]}"
-    study = optuna.create_study(storage=storage, study_name=name, direction="maximize", load_if_exists=True)
-    for key, value in {**search.tags, "mlflow_run_id": search_run_id}.items():
-        study.set_user_attr(key, value)
-
-    elsewhere = {run.id for run in store.find("RUNNING", search=outcome.key)}  # in another home
-    unlinked = {run.id: (number, run) for number, run in sorted(outcome.trials.items())}
-    for trial in study.get_trials(deepcopy=False):
-        run_id = trial.user_attrs.get("mlflow_run_id", "")
-        _, run = unlinked.pop(run_id, (None, None))
-        if trial.state == TrialState.RUNNING and run_id not in elsewhere:  # its process was killed
-            state = TrialState.COMPLETE if run else TrialState.FAIL
-            study.tell(trial.number, run.metrics["objective"] if run else None, state)
-    for number, run in unlinked.values():  # the Optuna store is new, or was lost
-        settings = settings_of(run)
-        study.add_trial(
-            optuna.trial.create_trial(
-                params={name: settings[name] for name in space.distributions},
-                distributions=space.distributions,
-                value=run.metrics["objective"],
-                user_attrs={"mlflow_run_id": run.id, "trial": number},
-            )
+class OptunaStudy:
+    def __init__(self, storage: RDBStorage, outcome: Outcome, space: Space, search_run_id: str) -> None:
+        search = outcome.search
+        self._storage, self._space, store = storage, space, search.curated.store
+        self.name = f"{store.study}/{search.name}/{outcome.key[:8]}"
+        study = optuna.create_study(
+            storage=storage, study_name=self.name, direction="maximize", load_if_exists=True
         )
-        store.log(run.id, tags={"optuna_trial": len(study.get_trials(deepcopy=False)) - 1})
-    return study
+        self._id, known = storage.get_study_id_from_name(self.name), study.user_attrs
+        for key, value in {**search.tags, "mlflow_run_id": search_run_id}.items():
+            if known.get(key) != value:
+                study.set_user_attr(key, value)
+
+        close_killed_trials(storage, store, self.name)
+        linked = {trial.user_attrs.get("mlflow_run_id") for trial in study.get_trials(deepcopy=False)}
+        for number, run in sorted(outcome.trials.items()):
+            if run.id not in linked:  # the Optuna store is new, or was lost
+                optuna_trial = self.begin(number, settings_of(run), run.id)
+                store.log(run.id, tags={"optuna_trial": optuna_trial})
+                self.end(optuna_trial, run)
+
+    def begin(self, number: int, settings: Mapping[str, Any], run_id: str) -> int:
+        """In one write, so that a trial never lacks its link. Returns its number in Optuna."""
+        trial = optuna.trial.create_trial(
+            state=TrialState.RUNNING,
+            params={name: settings[name] for name in self._space.distributions},
+            distributions=self._space.distributions,
+            user_attrs={"mlflow_run_id": run_id, "trial": number},
+        )
+        return self._storage.get_trial_number_from_id(self._storage.create_new_trial(self._id, trial))
+
+    def end(self, optuna_trial: int, run: Run, epoch_scores: Mapping[int, float] | None = None) -> None:
+        trial_id = self._storage.get_trial_id_from_study_id_trial_number(self._id, optuna_trial)
+        with suppress(optuna.exceptions.UpdateFinishedTrialError):  # another home took it for killed
+            for epoch, value in (epoch_scores or {}).items():
+                self._storage.set_trial_intermediate_value(trial_id, epoch, value)
+            _settle(self._storage, trial_id, run)
+
+
+def close_killed_trials(storage: RDBStorage, store: Store, name: str) -> None:
+    """Give each RUNNING trial the state of its MLflow run."""
+    with suppress(KeyError):  # no such study
+        study_id = storage.get_study_id_from_name(name)
+        for trial in storage.get_all_trials(study_id, deepcopy=False, states=(TrialState.RUNNING,)):
+            run = store.get_if_there(trial.user_attrs.get("mlflow_run_id", ""))
+            if run is None or run.status != "RUNNING":
+                _settle(storage, storage.get_trial_id_from_study_id_trial_number(study_id, trial.number), run)
+
+
+def _settle(storage: RDBStorage, trial_id: int, run: Run | None) -> None:
+    if run is None or run.status != "FINISHED":
+        storage.set_trial_state_values(trial_id, TrialState.FAIL)
+    else:
+        state = TrialState.PRUNED if is_pruned(run) else TrialState.COMPLETE
+        storage.set_trial_state_values(trial_id, state, [run.metrics["objective"]])

@@ -1,120 +1,203 @@
-"""Run the trials that a search still lacks."""
+"""One search: which fits it still lacks, and their runs and trials from start to end."""
 
 import json
 import math
-import time
-import traceback
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import optuna
-from optuna.trial import TrialState
+from optuna.storages import RDBStorage
 
-from dissensus.console import Workload
-from dissensus.errors import InputError
-from dissensus.models import FAMILIES
+from dissensus.console import FitStatus
+from dissensus.errors import without_passwords
+from dissensus.models import FAMILIES, model_class
+from dissensus.models.base import Model
+from dissensus.serving.packaging import read_mlflow_model
 from dissensus.tracking.searches import Search, read_outcome, settings_of
-from dissensus.tracking.store import PARENT, StoreError
-from dissensus.tuning.fitting import TuningData, fit_in_run
-from dissensus.tuning.optuna_study import open_study
+from dissensus.tracking.store import PARENT, Run
+from dissensus.tuning.optuna_study import OptunaStudy
+from dissensus.tuning.recording import RunWatcher, record_fit
 from dissensus.tuning.space import Space
+from dissensus.tuning.task import EPOCH_SCORE, Failure, Fit, Result, Task, TuningData
 
 
-@dataclass
+@dataclass(frozen=True)
+class _OpenRun:
+    id: str
+    name: str
+    trial: int | None = None  # None for a repeat of the winner
+    optuna_trial: int = 0
+
+
+@dataclass(frozen=True)
+class Flight:
+    """A task on its way, with a run for each of its variants."""
+
+    task: Task
+    runs: list[_OpenRun]
+    status: FitStatus
+    watcher: RunWatcher
+
+
+@dataclass(eq=False)
 class SearchJob:
     search: Search
     seeds: int
+    flying: int = 0
+    _members: dict[int, dict[str, Model]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.store = self.search.curated.store
-        self.space = Space(self.search.spec, self.search.curated.study.seed)
-        self.outcome = read_outcome(self.search, self.search.present_key())
-        self.items = self.search.curated.size(self.search.condition, "train")
-        every_trial = self.search.curated.study.keep_weights == "all"
-        self._keeps_all = every_trial and FAMILIES[self.search.spec.family].neural
-
-    def missing_trials(self) -> list[int]:
-        return [number for number in range(self.space.size) if number not in self.outcome.trials]
+        search, study = self.search, self.search.curated.study
+        self.store, self.neural = search.curated.store, FAMILIES[search.spec.family].neural
+        self.space = Space(search.spec, study.seed)
+        self.outcome = read_outcome(search, search.present_key())
+        self.items = search.curated.size(search.condition, "train")
+        self.keeps_all = self.neural and study.keep_weights == "all"
+        self.missing_trials = [n for n in range(self.space.size) if n not in self.outcome.trials]
+        self._repeats: list[int] | None = None  # known once the winner is
 
     def missing_repeats(self) -> list[int]:
-        done = self.outcome.fits() if self.seeds > 1 else {}
-        return [repeat for repeat in range(1, self.seeds) if repeat not in done]
+        if self.seeds == 1:
+            return []
+        done, of_members = self.outcome.fits(), [member.fits() for member in self.search.members]
+        return [r for r in range(1, self.seeds) if r not in done and all(r in fits for fits in of_members)]
 
-    def run(self, storage: optuna.storages.BaseStorage, data: TuningData, workload: Workload) -> None:
+    def open(self, storage: RDBStorage) -> None:
         search, store, key = self.search, self.store, self.outcome.key
-        earlier = store.last_used(None, step="search", key=key)
+        used = store.last_used(None, step="search", settings=search.settings_key)
+        run = store.last_used(None, step="search", key=key)
         tags = {**search.tags, "step": "search", "key": key, "settings": search.settings_key}
-        with store.resume(earlier.id) if earlier else store.start(f"tune {search.name}", tags) as parent:
-            study = open_study(storage, self.outcome, self.space, parent)
-            store.mark_used(parent, optuna_study=study.study_name)
-            for number in self.missing_trials():
-                self._run_trial(study, number, parent, data, workload)
-                self.outcome = read_outcome(search, key)
-                self._drop_losing_weights()
-            if (winner := self.outcome.winner) is None:
-                return
-            summary = {name: value for name, value in winner.metrics.items() if name.startswith("val_")}
-            store.log(
-                parent, metrics={**summary, "trials": len(self.outcome.trials)}, tags={"best_run": winner.id}
-            )
-            for repeat in self.missing_repeats():
-                tags = {"step": "repeat", "winner": winner.id, "repeat": repeat, PARENT: parent}
-                self._fit(f"seed {repeat}", tags, settings_of(winner), data, workload, repeat=repeat)
+        self._parent = run.id if run else store.begin(f"tune {search.name}", tags)
+        self._changed = (
+            not run or run.status != "FINISHED" or bool(self.missing_trials or self.missing_repeats())
+        )
+        if run and self._changed:
+            store.reopen(run.id)
+        self._optuna = OptunaStudy(storage, self.outcome, self.space, self._parent)
+        if self._changed or not used or used.id != self._parent:
+            store.mark_used(self._parent, optuna_study=self._optuna.name)
+        self._groups = self._sharing_a_fit()
 
-    def _run_trial(
-        self, study: optuna.Study, number: int, parent: str, data: TuningData, workload: Workload
-    ) -> None:
-        study.sampler = self.space.sampler(number)
-        trial = study.ask(self.space.distributions)
-        trial.set_user_attr("trial", number)
-        tags = {
-            "step": "trial",
-            "search": self.outcome.key,
-            "trial": number,
-            "optuna_study": study.study_name,
-            "optuna_trial": trial.number,
-            PARENT: parent,
-        }
-        objective = None
-        try:
-            settings = self.search.spec.settings | trial.params
-            objective = self._fit(f"trial {number}", tags, settings, data, workload, trial=trial)
-        finally:
-            study.tell(trial, objective, TrialState.FAIL if objective is None else TrialState.COMPLETE)
+    def has_task(self) -> bool:
+        """Whether a fit can start now. Repeats wait for the winner, and a pruned search for each trial."""
+        if self._groups:
+            return not (self.search.spec.prune and self.flying)
+        if self._repeats is None and not self.flying:
+            self._repeats = self.missing_repeats() if self.outcome.winner else []
+        return bool(self._repeats)
 
-    def _fit(
-        self,
-        title: str,
-        tags: dict[str, object],
-        settings: dict,
-        data: TuningData,
-        workload: Workload,
-        repeat: int = 0,
-        trial: optuna.Trial | None = None,
-    ) -> float | None:
-        """The objective, or None if the fit failed. A failure is recorded, and the search goes on."""
+    def launch(self, data: TuningData, live: bool) -> Flight:
         search, winner = self.search, self.outcome.winner
-        name = f"{search.name} {title}"
-        keep_from = winner.metrics["objective"] if winner and trial and not self._keeps_all else -math.inf
-        started, objective = time.monotonic(), None
-        try:
-            with self.store.start(
-                name, {**search.tags, **tags, "model_settings": json.dumps(settings)}
-            ) as run_id:
-                if trial:
-                    trial.set_user_attr("mlflow_run_id", run_id)
-                objective = fit_in_run(search, data, run_id, settings, repeat, keep_from)
-            basis = "cross-validated" if search.spec.folds and trial else "validation"
-            outcome = f"{name}: {basis} F1 {objective:.4f}"
-        except (InputError, OSError, StoreError):
-            raise  # the next trial would meet the same
-        except Exception as error:
-            self.store.log(run_id, tags={"error": traceback.format_exc()[-4_000:]})
-            outcome = f"{name} failed: {error}"
-        workload.finish(search.model, self.items, time.monotonic() - started, outcome)
-        return objective
+        if winner and self._repeats:
+            repeat = self._repeats.pop(0)
+            tags = {"step": "repeat", "winner": winner.id, "repeat": repeat}
+            task = self._task([settings_of(winner)], data, repeat)
+            runs = [self._begin(f"seed {repeat}", tags, task.variants[0], task)]
+        else:
+            group = self._groups.pop(0)
+            task = replace(
+                self._task(list(group.values()), data, 0),
+                folds=search.spec.folds,
+                keep_from=self._keep_from(),
+                rivals=self._rivals(min(group)) if search.spec.prune else None,
+            )
+            tags = {"step": "trial", "search": self.outcome.key, "optuna_study": self._optuna.name}
+            runs = [self._begin(f"trial {n}", tags, settings, task, n) for n, settings in group.items()]
+        self.flying += 1
+        status = FitStatus(runs[0].name, live)
+        return Flight(task, runs, status, RunWatcher(self.store, runs[0].id, status))
+
+    def land(self, flight: Flight, result: Result) -> list[str]:
+        """Store the result, and return a line about each fit. After a failure the search goes on."""
+        flight.watcher.write()
+        results: list[Fit | Failure] = [*result] if isinstance(result, list) else [result] * len(flight.runs)
+        lines = [self._end(flight, run, fit) for run, fit in zip(flight.runs, results, strict=True)]
+        self.flying -= 1
+        self._drop_losing_weights()
+        return lines
+
+    def close(self) -> None:
+        self._members.clear()
+        if not self._changed:
+            return
+        self._drop_losing_weights()
+        if winner := self.outcome.winner:
+            summary = {name: value for name, value in winner.metrics.items() if name.startswith("val_")}
+            summary["trials"] = len(self.outcome.trials)
+            self.store.log(self._parent, metrics=summary, tags={"best_run": winner.id})
+        self.store.end(self._parent)
+
+    def _sharing_a_fit(self) -> list[dict[int, dict[str, Any]]]:
+        """The settings of the missing trials by number, in groups that differ in the nested setting alone."""
+        groups: dict[object, dict[int, dict[str, Any]]] = defaultdict(dict)
+        for number in self.missing_trials:
+            settings = self.search.spec.settings | self.space.draw(number)
+            nested = model_class(self.search.spec.family).nested_setting
+            rest = json.dumps({name: value for name, value in settings.items() if name != nested})
+            groups[rest if nested in settings else number][number] = settings
+        return list(groups.values())
+
+    def _task(self, variants: list[dict[str, Any]], data: TuningData, repeat: int) -> Task:
+        search = self.search
+        if repeat not in self._members:
+            self._members = {repeat: {m.search.model: self._model(m.fits()[repeat]) for m in search.members}}
+        setup = search.curated.setup(search.condition, repeat)
+        return Task(search.spec.family, setup, variants, data, members=self._members[repeat])
+
+    def _model(self, fit: Run) -> Model:
+        with self.store.downloaded(fit, "model") as folder:
+            return read_mlflow_model(folder).model
+
+    def _keep_from(self) -> float:
+        winner = self.outcome.winner
+        return winner.metrics["objective"] if winner and not self.keeps_all else -math.inf
+
+    def _rivals(self, number: int) -> list[dict[int, float]]:
+        earlier = [run for n, run in self.outcome.whole_trials.items() if n < number]
+        return [self.store.curve(run.id, EPOCH_SCORE) for run in earlier]
+
+    def _begin(
+        self, title: str, tags: dict[str, Any], settings: dict[str, Any], task: Task, trial: int | None = None
+    ) -> _OpenRun:
+        search, name = self.search, f"{self.search.name} {title}"
+        tags = {**search.tags, **tags, PARENT: self._parent, "model_settings": json.dumps(settings)}
+        tags |= {} if trial is None else {"trial": trial}
+        tags |= {"members": ",".join(task.members)} if task.members else {}
+        run_id, link = self.store.begin(name, tags), {}
+        if trial is not None:
+            link["optuna_trial"] = self._optuna.begin(trial, settings, run_id)
+        params = model_class(task.family)(task.setup, settings).settings.model_dump()
+        self.store.log(run_id, params={**params, "seed": task.setup.seed}, tags=link)
+        search.curated.log_datasets(run_id, search.condition, "train", "validation")
+        return _OpenRun(run_id, name, trial, **link)
+
+    def _end(self, flight: Flight, run: _OpenRun, fit: Fit | Failure) -> str:
+        if isinstance(fit, Failure):
+            self.store.log(run.id, tags={"error": without_passwords(fit.details or fit.message)})
+            line = f"{run.name} failed: {without_passwords(fit.message)}"
+        else:
+            wanted = run.trial is None or fit.metrics["objective"] >= self._keep_from()
+            record_fit(self.search, run.id, flight.task, fit, wanted and fit.files is not None)
+            basis = (
+                "pruned at validation"
+                if fit.pruned
+                else "cross-validated"
+                if flight.task.folds
+                else "validation"
+            )
+            line = f"{run.name}: {basis} F1 {fit.metrics['objective']:.4f}"
+        self.store.end(run.id, "FAILED" if isinstance(fit, Failure) else "FINISHED")
+        if run.trial is not None:
+            stored = self.store.get(run.id)
+            self._optuna.end(run.optuna_trial, stored, flight.watcher.epoch_scores)
+            if stored.status == "FINISHED":
+                self.outcome.trials[run.trial] = stored
+        return line
 
     def _drop_losing_weights(self) -> None:
-        for run in () if self._keeps_all else self.outcome.trials.values():
-            if run.tags["has_model"] == "true" and run is not self.outcome.winner:
-                self.store.log(run.id, tags={"has_model": "false"})
+        winner = self.outcome.winner
+        for number, run in () if self.keeps_all else self.outcome.trials.items():
+            if run.tags["has_model"] == "true" and run is not winner:
                 self.store.delete_artifact(run, "model")
+                self.store.log(run.id, tags={"has_model": "false"})
+                self.outcome.trials[number] = replace(run, tags={**run.tags, "has_model": "false"})

@@ -1,12 +1,11 @@
 """A model's search space as numbered trials. Trial N is the same whenever and wherever it runs."""
 
 import itertools
-import warnings
 from typing import Any
 
+import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.exceptions import ExperimentalWarning
-from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler
+from optuna.samplers import RandomSampler
 
 from dissensus.hashing import digest
 from dissensus.studies.schema import ModelSpec, Range
@@ -33,13 +32,16 @@ class Space:
             *(default | {name: value} for name, values in ends.items() for value in values),
         ]
 
-    def sampler(self, number: int) -> BaseSampler:
+    def draw(self, number: int) -> dict[str, Any]:
         """Optuna's own grid sampler skips failed cells, and a resumed random one repeats its draws."""
-        random = RandomSampler(int(digest(self._seed, number), 16) % 2**32)
-        if number >= len(self.fixed):
-            return random
-        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-            return PartialFixedSampler(self.fixed[number], random)
+        if number < len(self.fixed):
+            return {name: _as_drawn(self.distributions[name], v) for name, v in self.fixed[number].items()}
+        sampler = RandomSampler(int(digest(self._seed, number), 16) % 2**32)
+        return optuna.create_study(sampler=sampler).ask(self.distributions).params
+
+
+def _as_drawn(distribution: BaseDistribution, value: Any) -> Any:
+    return distribution.to_external_repr(distribution.to_internal_repr(value))
 
 
 def _distribution(values: Range | list) -> BaseDistribution:

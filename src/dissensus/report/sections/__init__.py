@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dissensus.analysis.study import Analysis
 from dissensus.report.content import Section
 from dissensus.report.sections.best import best_section
+from dissensus.report.sections.cascades import cascade_section
 from dissensus.report.sections.cross_testing import cross_testing_section
 from dissensus.report.sections.data import data_section
 from dissensus.report.sections.disagreement import disagreement_section
@@ -15,6 +16,8 @@ from dissensus.report.sections.metadata import metadata_section
 from dissensus.report.sections.models import models_section
 from dissensus.report.sections.paper import paper_section
 from dissensus.report.sections.repeats import cost_section, seed_section
+from dissensus.report.sections.review import review_section
+from dissensus.report.sections.subgroups import subgroup_section
 from dissensus.report.sections.training import training_section
 
 # In the order of the page: a study's own question first, then what every study has.
@@ -26,6 +29,9 @@ SECTIONS: tuple[Callable[[Analysis], Section | None], ...] = (
     disagreement_section,
     training_section,
     jury_section,
+    review_section,
+    cascade_section,
+    subgroup_section,
     human_section,
     paper_section,
     models_section,

@@ -1,0 +1,18 @@
+"""How much of the processor a fit may use."""
+
+import os
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+
+
+def available_cores() -> int:
+    """Within the limits of a container or a batch job."""
+    from joblib import cpu_count
+
+    return min(cpu_count(), cpu_count(only_physical_cores=True))
+
+
+def chosen_threads() -> int | None:
+    """What OMP_NUM_THREADS asks for, which torch and LightGBM read by themselves."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) or None if asked.isdecimal() else None

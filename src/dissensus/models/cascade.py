@@ -1,0 +1,39 @@
+"""A cheap model answers where it is sure, and a costly one takes the rest."""
+
+import numpy as np
+from pydantic import Field
+
+from dissensus.models.base import Examples, Inputs
+from dissensus.models.composite import CompositeModel, Rule
+from dissensus.settings import Settings
+from dissensus.stats.calibration import apply_temperature, fit_temperature
+from dissensus.stats.handover import handover_curve
+
+
+class CascadeSettings(Settings):
+    tolerance: float = Field(0.005, ge=0, le=1)  # the weighted F1 that may be given up, on validation
+
+
+class CascadeModel(CompositeModel):
+    family = "cascade"
+    schema = CascadeSettings
+
+    def learn(self, opinions: np.ndarray, examples: Examples) -> Rule:
+        labels = examples.labels
+        temperatures = [fit_temperature(labels, opinion) for opinion in opinions]
+        cheap, costly = map(apply_temperature, opinions, temperatures)
+        curve = handover_curve(labels, cheap, costly)
+        chosen = np.flatnonzero(curve.f1 >= curve.f1[0] - self.settings.tolerance)[-1]
+        threshold, share = float(curve.thresholds[chosen]), float(curve.shares[chosen])
+        return {"temperatures": temperatures, "sure_from": threshold, "cheap_share": share}
+
+    def combine(self, rule: Rule, opinions: np.ndarray) -> np.ndarray:
+        cheap, costly = map(apply_temperature, opinions, rule["temperatures"])
+        return np.where(cheap.max(axis=1, keepdims=True) >= rule["sure_from"], cheap, costly)
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        (cheap, costly), temperatures = self.members.values(), self.rule["temperatures"]
+        answers = apply_temperature(cheap.predict(inputs), temperatures[0])
+        if (unsure := answers.max(axis=1) < self.rule["sure_from"]).any():
+            answers[unsure] = apply_temperature(costly.predict(Inputs(inputs.table[unsure])), temperatures[1])
+        return answers

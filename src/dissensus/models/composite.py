@@ -1,0 +1,61 @@
+"""What the families that are made of other, already tuned models share."""
+
+import json
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold
+
+from dissensus.corpus.splitting import clusters
+from dissensus.models import load_model, save_model
+from dissensus.models.base import Examples, Model, Watcher
+
+_FOLDS = 5
+Rule = dict[str, Any]  # plain values, stored as JSON
+
+
+class CompositeModel(Model):
+    """Its members have seen the training items, so it learns how to combine them on validation."""
+
+    members: dict[str, Model]  # given before `fit`
+    rule: Rule
+
+    @abstractmethod
+    def learn(self, opinions: np.ndarray, examples: Examples) -> Rule:
+        """`opinions` are the members' probabilities: members by items by classes."""
+
+    @abstractmethod
+    def combine(self, rule: Rule, opinions: np.ndarray) -> np.ndarray: ...
+
+    @property
+    def device(self) -> str:
+        return " + ".join(dict.fromkeys(member.device for member in self.members.values()))
+
+    def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
+        self.rule = self.learn(self._opinions(validation), validation)
+
+    def predict_validation(self, validation: Examples) -> np.ndarray:
+        """Cross-fitted: each item is answered by a rule that was learnt without it."""
+        opinions, units = self._opinions(validation), clusters(validation.table)
+        splitter = GroupKFold(min(_FOLDS, len(set(units))), shuffle=True, random_state=self.setup.seed)
+        answers = np.empty(opinions.shape[1:])
+        for fit, held in splitter.split(units, groups=units):
+            rule = self.learn(opinions[:, fit], validation.take(fit))
+            answers[held] = self.combine(rule, opinions[:, held])
+        return answers
+
+    def _opinions(self, validation: Examples) -> np.ndarray:
+        members = tuple(self.members.values())
+        return validation.derive(members, lambda: np.stack([m.predict(validation) for m in members]))
+
+    def save_weights(self, folder: Path) -> None:
+        (folder / "rule.json").write_text(json.dumps({"members": list(self.members), "rule": self.rule}))
+        for place, member in enumerate(self.members.values()):
+            save_model(member, folder / f"member-{place}")
+
+    def load_weights(self, folder: Path) -> None:
+        stored = json.loads((folder / "rule.json").read_text())
+        self.members = {name: load_model(folder / f"member-{n}") for n, name in enumerate(stored["members"])}
+        self.rule = stored["rule"]

@@ -1,0 +1,82 @@
+"""Quality against measured cost, where the study has a cascade."""
+
+from itertools import cycle
+
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from dissensus.analysis.cascades import CascadeFigures, cascade_figures, speed
+from dissensus.analysis.study import Analysis
+from dissensus.report.charts import add_legend
+from dissensus.report.content import Block, Plot, Section
+from dissensus.report.plotting import COLOURS, MARKERS, MUTED, new_figure, style
+from dissensus.report.table import Cell, Difference, Share, Table
+from dissensus.report.wording import condition_name, quoted, with_interval
+
+
+def cascade_section(analysis: Analysis) -> Section | None:
+    figures, study = cascade_figures(analysis.held), analysis.study
+    if not figures:
+        return None
+    lead = analysis.held.main([found.cascade for found in figures])
+    main = next(found for found in figures if found.cascade is lead)
+    rows: list[list[Cell]] = [
+        [
+            condition_name(study, found.cascade.condition),
+            f"{found.cascade.model}: {found.cheap.model}, then {found.costly.model}",
+            Share(found.cascade.costs["cheap_share"]),
+            analysis.score(found.cascade.condition, found.cascade.model),
+            Difference(*found.f1_change),
+            round(speed(found.cascade)),
+            f"{found.speed_up:.1f}x",
+        ]
+        for found in figures
+    ]
+    table = Table(
+        "cascades",
+        "Each cascade against its costly model alone",
+        ["Condition", "Tiers", "Cheap share", "Weighted F1", "Change in F1", "Items/s", "Speed-up"],
+        rows,
+        "The cheap share is the part of the validation items that the cheap model answers. "
+        "Speeds were measured "
+        "when each model was evaluated, from raw text, so other work on that machine lowers them.",
+        text_columns=2,
+    )
+    blocks: list[Block] = [
+        "In a cascade the cheap model answers where it is sure, and the costly one takes the rest. The "
+        "threshold is chosen on validation items.",
+        [_cost_plot(analysis, main)],
+        table,
+    ]
+    finding = (
+        f"On {quoted(study, lead.condition)}, letting {main.cheap.model} answer where it is sure runs at "
+        f"{main.speed_up:.1f} times the speed of {main.costly.model} alone, and changes weighted F1 by "
+        f"{with_interval(main.f1_change)}."
+    )
+    return Section(
+        "cascades", "Quality against cost", blocks, [] if study.leaking(lead.condition) else [finding]
+    )
+
+
+@style()
+def _cost_plot(analysis: Analysis, found: CascadeFigures) -> Plot:
+    condition = found.cascade.condition
+    models = [e for (own, _), e in analysis.held.cells.items() if own == condition]
+    figure, axes = new_figure(5, 3.8, analysis.results.corpus.simulated)
+    axes.plot(found.speeds, found.f1, color=MUTED, linewidth=1)
+    handles = []
+    for evaluation, colour, marker in zip(models, cycle(COLOURS), cycle(MARKERS)):
+        if f1 := analysis.score(condition, evaluation.model):
+            axes.vlines(speed(evaluation), f1.low, f1.high, color=colour, linewidth=1.3)
+            handles += axes.plot(speed(evaluation), f1.value, marker, color=colour)
+    axes.set(xscale="log", xlabel="Items per second, measured", ylabel="Weighted F1")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=8))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.grid()
+    add_legend(figure, handles, [evaluation.model for evaluation in models])
+    caption = (
+        f"The models of {condition_name(analysis.study, condition)}; up and to the right is better. The line "
+        f"is the cascade at every threshold, with its speed worked out from those of {found.cheap.model} and "
+        f"{found.costly.model}."
+    )
+    return Plot("quality-against-cost", caption, figure)

@@ -1,0 +1,52 @@
+"""Evaluation runs, read into what reports and model cards are made from."""
+
+import pandas as pd
+
+from dissensus.results import Evaluation, StudyResults
+from dissensus.studies.plan import Plan
+from dissensus.tracking.curated import Curated
+from dissensus.tracking.searches import Outcome, settings_of, validation_f1
+from dissensus.tracking.store import Run
+
+_COSTS = ("fit_seconds", "predict_seconds", "items_per_second", "cheap_share")
+
+
+def study_results(
+    plan: Plan, curated: Curated, models: list[str], evaluations: list[Evaluation]
+) -> StudyResults:
+    study = plan.study
+    inapplicable = {(c, m) for c in study.conditions for m in models if not plan.applies(c, m)}
+    return StudyResults(
+        study, plan.budget, curated.for_report(), list(study.conditions), models, evaluations, inapplicable
+    )
+
+
+def read_evaluation(outcome: Outcome, run: Run, champion: bool) -> Evaluation:
+    search, repeat = outcome.search, int(run.tags["repeat"])
+    jurors = search.curated.summary["jurors"].get(search.condition, {})
+    has_columns = bool(search.curated.study.conditions[search.condition].metadata)
+
+    def table(name: str) -> pd.DataFrame:
+        with search.curated.store.downloaded(run, f"{name}.parquet") as path:
+            return pd.read_parquet(path)
+
+    costs = {name: run.metrics[name] for name in _COSTS if name in run.metrics}
+    return Evaluation(
+        run_id=run.id,
+        condition=search.condition,
+        model=search.model,
+        repeat=repeat,
+        settings=settings_of(run),
+        trials=len(outcome.trials),
+        failed_trials=outcome.failed,
+        validation_f1=validation_f1(run),
+        champion=champion,
+        temperature=run.metrics["temperature"],
+        predictions=table("predictions"),
+        costs={"search_seconds": sum(trial.metrics["seconds"] for trial in outcome.trials.values()), **costs},
+        device=run.tags["device"],
+        permuted=table("permuted") if has_columns and not repeat else None,
+        juries=table("juries") if jurors else None,
+        jurors=jurors,
+        members=tuple(member.search.model for member in search.members),
+    )

@@ -1,0 +1,102 @@
+"""Worker processes on this machine, which divide its cores and GPUs."""
+
+import multiprocessing
+from contextlib import suppress
+from multiprocessing.connection import wait
+
+from dissensus.console import say
+from dissensus.cores import THREAD_VARIABLES, available_cores, chosen_threads
+from dissensus.models import FAMILIES
+from dissensus.models.base import Watcher
+from dissensus.tuning.child import serve
+from dissensus.tuning.pools.base import WORKERS_DIED, Pool
+from dissensus.tuning.pools.worker import deliver
+from dissensus.tuning.task import Result, Task
+
+# A forked child would inherit the study's lock, CUDA's state and OpenMP's threads.
+_SPAWN = multiprocessing.get_context("spawn")
+_ATTEMPTS = 3  # of a task whose process dies
+
+
+def worker_environments(workers: int, gpus: list[str]) -> list[dict[str, str]]:
+    share = available_cores() // workers
+    limits = dict.fromkeys(THREAD_VARIABLES, str(max(1, min(share, chosen_threads() or share))))
+    if not gpus:
+        return [limits] * workers
+    return [{**limits, "CUDA_VISIBLE_DEVICES": gpu} for gpu in (gpus + [""] * workers)[:workers]]
+
+
+class _Worker:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
+        self.job: tuple[Task, Watcher] | None = None
+        self.attempts = 0
+        self.start()
+
+    def start(self) -> None:
+        self.connection, far_end = _SPAWN.Pipe()
+        self.process = _SPAWN.Process(target=serve, args=(far_end, self.environment))
+        self.process.start()
+        far_end.close()
+
+    def send(self, task: Task) -> None:
+        self.attempts += 1
+        with suppress(ConnectionError):  # its death shows when its answer is awaited
+            self.connection.send(task)
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.connection.close()
+
+
+class ProcessPool(Pool):
+    def __init__(self, workers: int, gpus: list[str]) -> None:
+        self._workers = [_Worker(environment) for environment in worker_environments(workers, gpus)]
+        self._for_neural = self._workers[: len(gpus)] or self._workers
+
+    @property
+    def size(self) -> int:
+        return len(self._workers)
+
+    def has_room(self, neural: bool) -> bool:
+        return bool(self._free(neural))
+
+    def submit(self, task: Task, watcher: Watcher) -> None:
+        worker = self._free(FAMILIES[task.family].neural)[-1]  # those without a GPU come last
+        worker.job, worker.attempts = (task, watcher), 0
+        worker.send(task)
+
+    def next_done(self) -> tuple[Task, Result]:
+        while True:
+            busy = {worker.connection: (worker, *worker.job) for worker in self._workers if worker.job}
+            ready = wait(list(busy))
+            for worker, task, watcher in (job for connection, job in busy.items() if connection in ready):
+                if (result := self._listen(worker, task, watcher)) is not None:
+                    worker.job = None
+                    return task, result
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+
+    def _free(self, neural: bool) -> list[_Worker]:
+        return [worker for worker in (self._for_neural if neural else self._workers) if worker.job is None]
+
+    def _listen(self, worker: _Worker, task: Task, watcher: Watcher) -> Result | None:
+        try:
+            kind, content = worker.connection.recv()
+        except (EOFError, OSError):
+            worker.stop()
+            worker.start()
+            if worker.attempts == _ATTEMPTS:
+                return WORKERS_DIED
+            say("A worker died. Its trial starts again.")
+            worker.send(task)
+            return None
+        if kind == "error":
+            raise content
+        if kind == "done":
+            return content
+        deliver(content, watcher)
+        return None

@@ -1,0 +1,24 @@
+"""One task at a time, in this process."""
+
+from dissensus.models.base import Watcher
+from dissensus.tuning.fitting import run_task
+from dissensus.tuning.pools.base import Pool
+from dissensus.tuning.task import Result, Task
+
+
+class SerialPool(Pool):
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Task, Watcher]] = []
+
+    def has_room(self, neural: bool) -> bool:
+        return not self._waiting
+
+    def submit(self, task: Task, watcher: Watcher) -> None:
+        self._waiting.append((task, watcher))
+
+    def next_done(self) -> tuple[Task, Result]:
+        task, watcher = self._waiting.pop()
+        return task, run_task(task, watcher)
+
+    def close(self) -> None:
+        self._waiting.clear()

@@ -1,0 +1,69 @@
+"""What a fit leaves in its MLflow run."""
+
+import math
+import time
+from contextlib import suppress
+
+from dissensus.console import FitStatus
+from dissensus.models import FAMILIES
+from dissensus.models.base import Watcher
+from dissensus.serving.packaging import package
+from dissensus.stats.calibration import apply_temperature
+from dissensus.tracking.searches import Search
+from dissensus.tracking.store import Point, Store, StoreError
+from dissensus.tuning.task import EPOCH_SCORE, Fit, Task, write_files
+
+_SECONDS_BETWEEN_WRITES = 10
+
+
+class RunWatcher(Watcher):
+    """Shows a fit's progress, and writes its curves in batches."""
+
+    def __init__(self, store: Store, run_id: str, status: FitStatus) -> None:
+        self._store, self._run_id, self._status = store, run_id, status
+        self._seen: dict[tuple[str, int], float] = {}
+        self._unwritten: list[Point] = []
+        self._next_write = time.monotonic() + _SECONDS_BETWEEN_WRITES
+
+    @property
+    def epoch_scores(self) -> dict[int, float]:
+        return {step: value for (name, step), value in self._seen.items() if name == EPOCH_SCORE}
+
+    def progress(self, done: int, total: int) -> None:
+        self._status.update(done, total)
+
+    def curve(self, step: int, **values: float) -> None:
+        for name, value in values.items():
+            if (name, step) not in self._seen:
+                self._seen[name, step] = value
+                self._unwritten.append(Point(name, value, step, time.time()))
+        if time.monotonic() >= self._next_write:
+            # A store that is away is left alone until the fit ends, by when it may be back.
+            self._next_write = math.inf
+            with suppress(StoreError):
+                self.write()
+
+    def write(self) -> None:
+        self._store.log_curves(self._run_id, self._unwritten)
+        self._unwritten, self._next_write = [], time.monotonic() + _SECONDS_BETWEEN_WRITES
+
+
+def record_fit(search: Search, run_id: str, task: Task, fit: Fit, keep: bool) -> None:
+    store, neural = search.curated.store, FAMILIES[task.family].neural
+    if fit.raw is not None and (keep or neural):
+        with store.uploading(run_id) as folder:
+            if neural:
+                from dissensus.report.diagnostics import save_reliability_diagram
+
+                save_reliability_diagram(
+                    task.data.validation.labels,
+                    fit.raw,
+                    apply_temperature(fit.raw, fit.metrics["temperature"]),
+                    folder / "validation_reliability.png",
+                    search.curated.summary["simulated"],
+                )
+            if keep and fit.files:
+                write_files(fit.files, folder / "saved")
+                package(folder / "saved", folder / "model", search.tags)
+    tags = {"has_model": str(keep).lower()} | ({"pruned": "true"} if fit.pruned else {"device": fit.device})
+    store.log(run_id, metrics=fit.metrics, tags=tags)

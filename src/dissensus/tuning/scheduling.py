@@ -1,0 +1,67 @@
+"""Keep a pool busy with the fits of several searches."""
+
+import time
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from optuna.storages import RDBStorage
+
+from dissensus.console import Workload
+from dissensus.tracking.curated import Curated
+from dissensus.tuning.pools import Pool, SerialPool
+from dissensus.tuning.searching import Flight, SearchJob
+from dissensus.tuning.task import Task, TuningData, read_files
+
+
+def run_jobs(
+    jobs: list[SearchJob], curated: Curated, pool: Pool, storage: RDBStorage, workload: Workload
+) -> None:
+    """Earlier searches go first, so that a worker mostly stays with one condition's features."""
+
+    @lru_cache(maxsize=1)
+    def data_of(condition: str) -> TuningData:
+        parts = (curated.examples(condition, split) for split in ("train", "validation"))
+        return TuningData(f"{curated.run.id}/{condition}", *parts)
+
+    waiting, opened = list(jobs), list[SearchJob]()
+    flights: dict[Task, tuple[SearchJob, Flight, float]] = {}
+
+    def fill(job: SearchJob) -> None:
+        while job.has_task() and pool.has_room(job.neural):
+            flight = job.launch(data_of(job.search.condition), live=isinstance(pool, SerialPool))
+            task = _with_checkpoint(flight.task) if pool.remote else flight.task
+            flights[task] = job, flight, time.monotonic()
+            flight.status.start()
+            pool.submit(task, flight.watcher)
+        if job.flying or job.has_task():
+            opened.append(job)
+        else:
+            job.close()
+
+    try:
+        while True:
+            earlier, opened = opened, []
+            for job in earlier:
+                fill(job)
+            while job_with_room := next((job for job in waiting if pool.has_room(job.neural)), None):
+                waiting.remove(job_with_room)
+                job_with_room.open(storage)
+                fill(job_with_room)
+            if not flights:
+                return
+            if done := pool.next_done():
+                job, flight, started = flights.pop(done[0])
+                flight.status.stop()
+                lines = job.land(flight, done[1])
+                for line in lines:
+                    seconds = (time.monotonic() - started) / len(lines)
+                    workload.finish(job.search.model, job.items, seconds, line, pool.size)
+    finally:
+        for _, flight, _ in flights.values():
+            flight.status.stop()
+
+
+def _with_checkpoint(task: Task) -> Task:
+    folder = Path(str(task.variants[0].get("checkpoint")))
+    return replace(task, checkpoint=read_files(folder, "*")) if folder.is_dir() else task

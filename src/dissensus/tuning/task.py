@@ -1,0 +1,89 @@
+"""What is sent to whoever fits a model, and what comes back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedGroupKFold
+
+from dissensus.corpus.splitting import clusters
+from dissensus.models.base import Examples, Model, Setup
+
+Files = dict[str, bytes]  # by relative path
+EPOCH_SCORE = "epoch_val_f1_weighted"
+
+
+@dataclass(frozen=True, eq=False)
+class TuningData:
+    """A condition's training and validation items. All its searches share the features derived from them."""
+
+    key: str
+    train: Examples
+    validation: Examples
+
+    def folds(self, count: int, setup: Setup) -> list[tuple[Examples, Examples]]:
+        """Inside the training part, with identical texts and groups kept together."""
+        train = self.train
+
+        def divide() -> list[tuple[Examples, Examples]]:
+            splitter = StratifiedGroupKFold(count, shuffle=True, random_state=setup.seed)
+            # A fold is scored as validation is: by the evaluation label, which an added tie lacks.
+            labels = pd.Index(setup.classes).get_indexer(train.table["label"])
+            scored = Examples(train.table, np.eye(len(setup.classes))[labels])
+            parts = splitter.split(train.table, labels, clusters(train.table))
+            return [(train.take(fit), scored.take(held[labels[held] >= 0])) for fit, held in parts]
+
+        return train.derive(("folds", count, setup.seed), divide)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    family: str
+    setup: Setup
+    variants: list[dict[str, Any]]  # settings that differ in the family's nested setting alone
+    data: TuningData
+    folds: int | None = None
+    keep_from: float = -np.inf  # the objective from which the model is wanted back
+    rivals: list[dict[int, float]] | None = None  # for pruning: earlier trials' scores by epoch
+    members: dict[str, Model] = field(default_factory=dict)
+    checkpoint: Files = field(default_factory=dict)  # an encoder's folder, for a machine that lacks it
+
+
+@dataclass(frozen=True)
+class Fit:
+    metrics: dict[str, float]
+    device: str = ""
+    raw: np.ndarray | None = None  # on validation
+    files: Files | None = None  # the saved Predictor
+    pruned: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    details: str = ""
+
+
+Result = list[Fit] | Failure  # a fit for each variant
+
+
+class PrunedError(Exception):
+    def __init__(self, best: float) -> None:
+        self.best = best
+
+
+class WatcherError(Exception):
+    """Whoever waits for the fit is gone, or cannot record it. That is no fault of the trial."""
+
+
+def read_files(folder: Path, pattern: str) -> Files:
+    paths = filter(Path.is_file, folder.glob(pattern))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def write_files(files: Files, folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
