@@ -1,0 +1,168 @@
+"""Whom the champions fail."""
+
+import math
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from dissensus.analysis.study import Analysis
+from dissensus.analysis.subgroups import SubgroupFigures
+from dissensus.report.charts import interval_chart
+from dissensus.report.content import Block, Folded, Plot, Section
+from dissensus.report.plotting import MUTED, style
+from dissensus.report.table import Cell, Table
+from dissensus.report.wording import counted, joined, quoted, with_interval
+from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.subgroups import AUCS, LEAST_FOR_INTERVAL, LEAST_ITEMS, POWER, Subgroup
+
+_AUC_NAMES = dict(zip(AUCS, ("Subgroup AUC", "BPSN AUC", "BNSP AUC"), strict=True))
+_MOST_DRAWN = 15
+_MOST_NAMED = 3
+
+
+def subgroup_section(analysis: Analysis) -> Section | None:
+    held, by_condition = analysis.held, analysis.subgroups
+    if not by_condition:
+        return None
+    fair = [name for name in by_condition if not analysis.study.leaking(name)]
+    candidates = fair or list(by_condition)
+    finest = max(len(held.samples[name].classes) for name in candidates)
+    main = held.lead(
+        [held.champions[n] for n in candidates if len(held.samples[n].classes) == finest]
+    ).condition
+
+    def who(condition: str) -> str:
+        return f"{held.champions[condition].model}, trained as {quoted(analysis.study, condition)}"
+
+    def table(condition: str) -> Table:
+        return subgroup_table(
+            by_condition[condition], f"subgroups-{condition}", f"By subgroup: {who(condition)}"
+        )
+
+    blocks: list[Block] = [
+        "A model can score well overall and still treat the items about one group differently. Each "
+        "condition's best model is tested here on all labelled test items of its task, contested ones "
+        "included. A false positive is an item that is labelled harmless and predicted as harmful. "
+        "The labels are the annotators', so a bias that they share with the model does not show.",
+        *_plots(by_condition[main], who(main), analysis.results.corpus.simulated),
+        "Subgroup AUC is how well the model tells harmful from harmless among the items about a group. A low "
+        "BPSN AUC means that harmless items about the group score like harmful ones elsewhere, so they get "
+        "flagged. A low BNSP AUC means that harmful items about the group score like harmless ones "
+        "elsewhere, so they get missed. 1 is perfect, and 0.5 is chance.",
+        table(main),
+    ]
+    if others := [table(name) for name in by_condition if name != main]:
+        blocks.append(Folded("The other conditions", others))
+    return Section(
+        "subgroups", "Whom it fails", blocks, _findings(by_condition[main], who(main)) if fair else []
+    )
+
+
+def subgroup_table(figures: SubgroupFigures, name: str, caption: str) -> Table:
+    whole = figures.bias
+    rows: list[list[Cell]] = [
+        ["All items", whole.negatives, whole.positives, whole.false_positive_rate, whole.auc, "", ""]
+    ]
+    if any(found.large for found in whole.subgroups):
+        rows.append(["Power mean", "", "", "", *whole.power_means.values()])
+    strong = tuple(range(len(rows)))
+    for subgroup, found in figures.named():
+        marks = [] if found.large else ["small"]
+        if found.clear_gap:
+            marks.append("flagged more" if found.gap.value > 0 else "flagged less")
+        marked = f"{subgroup} ({', '.join(marks)})" if marks else subgroup
+        rows.append(
+            [marked, found.negatives, found.positives, found.false_positive_rate, *found.aucs.values()]
+        )
+    note = (
+        f"Harmless: {joined(figures.harmless)}. Harmful: {joined(figures.harmful)}. "
+        "Flagged more or less: the false-positive rate differs clearly from that outside the subgroup, after "
+        f"Holm's correction. Small: fewer than {LEAST_ITEMS} harmless or harmful items, in the subgroup or "
+        f"outside it, so it is left out of the power mean (p = {POWER}), in which the worst weigh most. "
+        f"An AUC with fewer than {LEAST_FOR_INTERVAL} items on a side has no interval."
+    )
+    header = ["Subgroup", "Harmless", "Harmful", "False-positive rate", *_AUC_NAMES.values()]
+    return Table(name, caption, header, rows, note, strong_rows=strong)
+
+
+def _tested(figures: SubgroupFigures) -> list[tuple[str, Subgroup]]:
+    """The subgroups with enough harmless items for their false-positive rate, the highest first."""
+    tested = [(name, found) for name, found in figures.named() if not math.isnan(found.p_holm)]
+    return sorted(tested, key=lambda entry: -entry[1].false_positive_rate.value)
+
+
+@style()
+def _plots(figures: SubgroupFigures, who: str, simulated: bool) -> list[Block]:
+    plots = []
+    if tested := _tested(figures):
+        rates = {"": [found.false_positive_rate for _, found in tested[:_MOST_DRAWN]]}
+        names = [f"{name} ({found.negatives:,})" for name, found in tested[:_MOST_DRAWN]]
+        chart = interval_chart(names, rates, "Harmless items that are flagged", simulated)
+        chart.axes[0].xaxis.set_major_formatter(PercentFormatter(1))
+        chart.axes[0].set_xlim(left=0)
+        caption = (
+            f"False-positive rates of {who}, with the number of harmless items. The dashed line is the "
+            f"rate on all items.{_cut(tested)}"
+        )
+        plots.append(
+            Plot("subgroup-false-positives", caption, _ruled(chart, figures.bias.false_positive_rate))
+        )
+    if large := [(name, found) for name, found in figures.named() if found.large]:
+        aucs = {_AUC_NAMES[auc]: [found.aucs[auc] for _, found in large[:_MOST_DRAWN]] for auc in AUCS[1:]}
+        chart = interval_chart([name for name, _ in large[:_MOST_DRAWN]], aucs, "AUC", simulated)
+        caption = (
+            "A low BPSN AUC goes with flagging harmless items about the group, and a low BNSP AUC with "
+            f"missing harmful ones. The dashed line is the AUC on all items.{_cut(large)}"
+        )
+        plots.append(Plot("subgroup-aucs", caption, _ruled(chart, figures.bias.auc)))
+    return [plots] if plots else []
+
+
+def _ruled(chart: Figure, overall: Estimate) -> Figure:
+    chart.axes[0].axvline(overall.value, color=MUTED, linewidth=0.9, linestyle="--")
+    return chart
+
+
+def _cut(subgroups: list[tuple[str, Subgroup]]) -> str:
+    if len(subgroups) <= _MOST_DRAWN:
+        return ""
+    return (
+        f" Shown are the {_MOST_DRAWN} of {len(subgroups)} subgroups with the highest false-positive rates."
+    )
+
+
+def _findings(figures: SubgroupFigures, who: str) -> list[str]:
+    whole, tested = figures.bias, _tested(figures)
+    sentences = [f"The model {who}, flags {_percent(whole.false_positive_rate)} of the harmless test items."]
+    if raised := [(name, found) for name, found in tested if found.clear_gap and found.gap.value > 0]:
+        named = [
+            f"{name}, at {_percent(found.false_positive_rate)} of {found.negatives:,}"
+            for name, found in raised[:_MOST_NAMED]
+        ]
+        sentences.append(
+            f"The rate is clearly higher than elsewhere in {len(raised)} of the "
+            f"{counted(len(tested), 'subgroup')} with enough of them: {'; '.join(named)}"
+            f"{'; and others' if len(raised) > _MOST_NAMED else ''}."
+        )
+    elif tested:
+        name, found = tested[0]
+        sentences.append(
+            "No subgroup's rate is clearly higher than elsewhere, which does not rule a gap out: the "
+            f"highest, for {name}, is {_percent(found.false_positive_rate)} of {found.negatives:,} items."
+        )
+    if untested := len(whole.subgroups) - len(tested):
+        verb = "has" if untested == 1 else "have"
+        sentences.append(f"{counted(untested, 'subgroup')} {verb} too few harmless items to tell.")
+    findings = [" ".join(sentences)]
+    if large := sum(found.large for found in whole.subgroups):
+        findings.append(
+            f"Within a subgroup, it tells harmful from harmless with an AUC of "
+            f"{with_interval(whole.power_means[AUCS[0]])}, against {with_interval(whole.auc)} on all items. "
+            f"The first is a mean over {counted(large, 'subgroup')} in which the worst weigh most."
+        )
+    return findings
+
+
+def _percent(rate: Estimate) -> str:
+    interval = "" if math.isnan(rate.low) else f" (95% CI {rate.low:.0%} to {rate.high:.0%})"
+    return f"{rate.value:.1%}{interval}"
