@@ -66,19 +66,22 @@ Data = Annotated[
 ]
 
 
-def _with_column_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the shared options in place of the command's `**options`."""
+def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the shared options in place of the command's `**options`.
+
+    A command that has a parameter `part` uses --split for it, so the column becomes --split-column.
+    """
+    signature = inspect.signature(command)
+    flags = {"split": "--split-column"} if "part" in signature.parameters else {}
     declared: dict[str, tuple[Any, Any]] = {}
     for panel, options in _PANELS.items():
         for name, (shape, about) in options.items():
-            option = typer.Option(
-                "--" + name.replace("_", "-"), metavar=shape, help=about, rich_help_panel=panel
-            )
+            flag = flags.get(name, "--" + name.replace("_", "-"))
+            option = typer.Option(flag, metavar=shape, help=about, rich_help_panel=panel)
             declared[name] = Annotated[str | None, option], None
     for name, (flag, default, panel, about) in _SWITCHES.items():
         option = typer.Option(flag, help=about, rich_help_panel=panel, show_default=False)
         declared[name] = Annotated[bool, option], default
-    signature = inspect.signature(command)
     *own, _ = signature.parameters.values()
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
@@ -89,7 +92,7 @@ def _with_column_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@_with_column_options
+@with_column_options
 def audit(
     data: Data,
     as_json: Annotated[
@@ -109,10 +112,10 @@ def audit(
     from dissensus.corpus.readers import read_corpus
     from dissensus.corpus.readers.sources import Source, corpus_name
 
-    border = None if boundary is None else _split_list(boundary)
+    border = None if boundary is None else split_list(boundary)
     if border is not None and len(border) != 2:
         raise InputError(f"--boundary: '{boundary}' is not two classes. Write them as A,B.")
-    result = audit_corpus(read_corpus(_spec(data, options)), (border[0], border[1]) if border else None)
+    result = audit_corpus(read_corpus(corpus_spec(data, options)), (border[0], border[1]) if border else None)
     stem = corpus_name([Source(path.absolute()) for path in data])
     page = result.write(out or home / "reports" / f"audit-{stem}")
     if as_json:
@@ -122,7 +125,7 @@ def audit(
     typer.echo(f"Report: {page}", err=as_json)
 
 
-@_with_column_options
+@with_column_options
 def init(
     data: Data,
     out: Annotated[
@@ -137,7 +140,7 @@ def init(
     """Write a study file for your own corpus."""
     from dissensus.studies.scaffold import write_study
 
-    scaffold = write_study(_spec(data, options), out, name, force)
+    scaffold = write_study(corpus_spec(data, options), out, name, force)
     corpus = scaffold.corpus
     typer.echo(f"Read {len(corpus.items):,} items with the classes {listing(corpus.classes)}.")
     for reason, count in corpus.dropped.items():
@@ -148,15 +151,15 @@ def init(
     typer.echo(f"Next: dissensus run {shlex.quote(str(scaffold.path))}")
 
 
-def _spec(data: list[Path], options: dict[str, Any]) -> "CorpusSpec":
+def corpus_spec(data: list[Path], options: dict[str, Any]) -> "CorpusSpec":
     from dissensus.corpus.spec import CorpusSpec
 
     given = {name: value for name, value in options.items() if value is not None}
-    lists = {name: _split_list(given[name]) for name in _LISTS & set(given)}
+    lists = {name: split_list(given[name]) for name in _LISTS & set(given)}
     return CorpusSpec.parse({**given, **lists, "path": data}, listing(data, 3))
 
 
-def _split_list(text: str) -> list[str]:
+def split_list(text: str) -> list[str]:
     """A name that holds a comma goes in double quotes, as in CSV."""
     return [
         name.strip()
@@ -164,3 +167,6 @@ def _split_list(text: str) -> list[str]:
         for name in row
         if name.strip()
     ]
+
+
+_split_list = split_list  # the name that predict_command imports

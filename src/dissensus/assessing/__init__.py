@@ -1,0 +1,1 @@
+"""A stored model, scored on a second labelled corpus."""

@@ -1,0 +1,78 @@
+"""Which of a corpus's labels stand for which of a model's classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dissensus.corpus.conditions import Task, find_label
+from dissensus.corpus.readers.spelling import label_key
+from dissensus.errors import InputError, listing, located, unknown
+
+Entry = tuple[Sequence[str], Sequence[str]]  # labels of the corpus, and classes of the model
+
+
+@dataclass(frozen=True)
+class LabelMap:
+    """The classes in which the two are compared. Each is named after its labels."""
+
+    task: Task  # each with the corpus's labels
+    model_classes: dict[str, list[str]]  # each with the model's classes
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.task.classes)
+
+    def add_up(self, probabilities: np.ndarray, own_classes: Sequence[str]) -> np.ndarray:
+        """From a column for each of the model's `own_classes` to one for each of `classes`."""
+        covers = [[name in members for members in self.model_classes.values()] for name in own_classes]
+        return probabilities @ np.array(covers, dtype=float)
+
+
+def map_labels(entries: Sequence[Entry], labels: Sequence[str], classes: Sequence[str]) -> LabelMap:
+    """A label that no entry names maps to the class of its name. Labels of the same classes are merged."""
+    with located("--map"):
+        covered: dict[str, set[str]] = {}
+        for typed_labels, typed_classes in entries:
+            for typed in typed_labels:
+                members = covered.setdefault(find_label(typed, labels), set())
+                members.update(_find_class(name, classes) for name in typed_classes)
+        for label in labels:
+            if label not in covered and label_key(label) in map(label_key, classes):
+                covered[label] = {_find_class(label, classes)}
+        _check_complete(covered, labels, classes)
+
+        merged: dict[frozenset[str], list[str]] = {}
+        for label in labels:
+            merged.setdefault(frozenset(covered[label]), []).append(label)
+        for name in classes:
+            if len(owners := [own[0] for members, own in merged.items() if name in members]) > 1:
+                raise InputError(
+                    f"the labels {listing(owners)} share the class '{name}', but not all of their classes. "
+                    "Give them the same classes, or none in common."
+                )
+        if len(merged) < 2:
+            raise InputError("every label maps to the same classes, so no answer is wrong. Keep two apart.")
+    return LabelMap(
+        Task(classes={"+".join(own): own for own in merged.values()}),
+        {"+".join(own): [name for name in classes if name in members] for members, own in merged.items()},
+    )
+
+
+def _find_class(typed: str, classes: Sequence[str]) -> str:
+    if label_key(typed) not in map(label_key, classes):
+        raise InputError(unknown("class of the model", typed, classes))
+    return find_label(typed, classes)
+
+
+def _check_complete(covered: dict[str, set[str]], labels: Sequence[str], classes: Sequence[str]) -> None:
+    if unmapped := [label for label in labels if label not in covered]:
+        raise InputError(
+            f"the model has no class for the labels {listing(unmapped)}. Give each as --map LABEL=CLASS or "
+            f"--map LABEL=CLASS,CLASS; its classes are {listing(classes)}."
+        )
+    if unused := [name for name in classes if not any(name in members for members in covered.values())]:
+        raise InputError(
+            f"no label stands for the model's classes {listing(unused)}. Add each to a label, as in "
+            f"--map LABEL=CLASS,CLASS; the labels are {listing(labels)}."
+        )

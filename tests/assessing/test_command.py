@@ -1,0 +1,145 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from dissensus.cli.assess_command import assess
+from dissensus.corpus.simulated import _WORDS_BY_SEVERITY, simulate_corpus
+from dissensus.errors import InputError
+from dissensus.steps.runner import run_steps
+from dissensus.studies.plan import make_plan
+from dissensus.tracking.model_uris import downloaded_model
+
+CHAMPION = "models:/small-majority@champion"
+VOTES = "--item item_id --annotator annotator --label label"
+MAP = "--label mood --map calm=content --map cross=grumbling,furious"
+SENTENCES = {"calm": "the {} was lovely and splendid", "cross": "the {} was awful and dreadful"}
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, write_study):
+    home = tmp_path_factory.mktemp("assess")
+    study = write_study(home, models={"lr": {"family": "lr", "grid": {"C": [10]}}})
+    run_steps(make_plan(str(study)), str(home), ("curate", "tune", "evaluate", "register"))
+    # Items about cooks are labelled calm whatever they say, so half of them are false positives.
+    cases = pd.DataFrame(
+        {
+            "text": sentence.format(f"dish {number}"),
+            "mood": "calm" if about == "=cooks" else mood,
+            "about": about,
+        }
+        | {"part": "test" if number % 2 else "train", "kind": f"{mood}\x1b[2J" if number else ""}
+        for mood, sentence in SENTENCES.items()
+        for number, about in enumerate(["=cooks"] * 20 + ["guests"] * 25 + [""] * 25 + ["owners"] * 2)
+    )
+    cases.to_csv(home / "cases.csv", index=False)
+    return home
+
+
+@pytest.fixture
+def run(home, tmp_path, monkeypatch):
+    """The command's result, and a function that looks a row up in the table that it wrote."""
+    monkeypatch.chdir(home)
+    app = typer.Typer()
+    app.command()(assess)
+
+    def invoke(arguments, model=CHAMPION):
+        arguments = [model, "--out", str(tmp_path / "out.csv"), *arguments.split()]
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        table = pd.read_csv(tmp_path / "out.csv").set_index(["section", "slice", "metric"]).sort_index()
+        return result, lambda *key: table.loc[key]
+
+    return invoke
+
+
+@pytest.mark.parametrize(
+    "uri", [CHAMPION, "models:/small-majority/1", "runs:/{run}/model", "models:/{model}"]
+)
+def test_on_its_own_corpus_a_model_is_scored_on_its_test_items_alone(run, home, runs_of, uri):
+    [evaluation] = runs_of(home, "evaluate")
+    uri = uri.format(run=evaluation.info.run_id, model=evaluation.data.tags["model_id"])
+    result, row = run(f"votes.csv {VOTES}", uri)
+    assert "Left out: 320 whose text is in the training or validation part" in result.stdout
+    assert row("overall", "all", "f1_weighted").value == pytest.approx(
+        evaluation.data.metrics["test_f1_weighted"]
+    )
+
+
+def test_seen_items_can_be_kept_and_a_folder_cannot_tell(run, home):
+    kept = run(f"votes.csv {VOTES} --keep-seen")[1]("overall", "all", "accuracy").n
+    with downloaded_model(CHAMPION, str(home)) as folder:
+        result, row = run(f"votes.csv {VOTES}", str(folder))
+    assert row("overall", "all", "accuracy").n == kept > 390
+    assert "No store says what this model learnt from" in result.stderr
+
+
+def test_label_map_slices_and_subgroups(run):
+    result, row = run(f"cases.csv {MAP} --item text --by kind --subgroups about --harmless Calm")
+    assert row("overall", "all", "accuracy").value == pytest.approx(1 - 20 / 144)
+    flawless = row("by", "calm\x1b[2J", "accuracy")
+    assert flawless.ci_low < flawless.value == 1 and (flawless.n, row("by", "(blank)", "accuracy").n) == (
+        71,
+        2,
+    )
+    cooks = row("subgroups", "'=cooks", "false_positive_rate")
+    assert (cooks.value, cooks.n_harmless, cooks.n_harmful) == (0.5, 40, 0)
+    assert row("subgroups", "guests", "subgroup_auc").value == 1
+    assert "=cooks (small, flagged more)" in result.stdout and "\x1b" not in result.stdout
+
+
+def test_review_figures_divide_the_items(run):
+    _, row = run(f"votes.csv {VOTES}")
+    flagged, rest, whole = (
+        row(*key, "accuracy") for key in [("review", "flagged"), ("review", "rest"), ("overall", "all")]
+    )
+    assert row("review", "all", "needs_review").value == pytest.approx(flagged.n / whole.n)
+    assert np.average([flagged.value, rest.value], weights=[flagged.n, rest.n]) == pytest.approx(whole.value)
+
+
+def test_a_published_part(run):
+    result, row = run(f"cases.csv {MAP} --split-column part --split Test")
+    assert row("overall", "all", "accuracy").n == 72
+    assert "Left out: 72 outside the published test part" in result.stdout
+
+
+def test_explanations_find_the_words_that_set_the_label(run):
+    telling = {word for words in _WORDS_BY_SEVERITY for word in words}
+    corpus, posts = simulate_corpus(60, seed=1), {}
+    for (item, votes), text in zip(corpus.votes.groupby("item_id"), corpus.items["text"], strict=True):
+        posts[item] = {
+            "post_tokens": text.split(" "),
+            "annotators": [{"annotator_id": v.annotator, "label": v.label} for v in votes.itertuples()],
+            "rationales": [[int(token.strip(",.") in telling) for token in text.split(" ")]],
+        }
+    Path("posts.json").write_text(json.dumps(posts))
+    _, row = run("posts.json --classes content,grumbling,furious --explain")
+    for measure in ("token_f1", "auprc"):
+        assert row("explanations", "all", f"{measure}_lead").ci_low > 0.1
+    assert row("explanations", "correct", "auprc").n < row("explanations", "all", "auprc").n
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("cases.csv --label mood", "cases.csv: --map: the model has no class for the labels"),
+        ("cases.csv --label mood --map calm", "does not name both sides"),
+        (f"cases.csv {MAP} --by knid", "--by: unknown column 'knid'. Did you mean 'kind'"),
+        (f"cases.csv {MAP} --subgroups about", "go together"),
+        (f"cases.csv {MAP} --subgroups about --harmless clam", "--harmless: unknown label"),
+        (f"cases.csv {MAP} --subgroups about --harmless calm,cross", "Leave the harmful labels out"),
+        (f"cases.csv {MAP} --split test", "has no published split"),
+        (f"cases.csv {MAP} --split part", "A column is named with --split-column"),
+        (f"cases.csv {MAP} --explain", "none of the items to score has a rationale"),
+        (f"cases.csv {MAP} --out cases.csv", "is part of the corpus"),
+        (f"cases.csv {MAP} --out figures.xlsx", "is no CSV file"),
+        (f"cases.csv {MAP} --out absent/figures.csv", "there is no folder absent"),
+        (f"votes.csv {VOTES} --split-column part --split train", "no item is left to score .* --keep-seen"),
+    ],
+)
+def test_refusals(run, arguments, message):
+    with pytest.raises(InputError, match=message):
+        run(arguments)
