@@ -94,7 +94,7 @@ def test_the_section_names_a_planted_bias_and_folds_the_other_champions(results)
     assert [table.rows[row][0] for row in (0, 1, 2, -1)] == [
         "All items",
         "Power mean",
-        "cooks (flagged more)",
+        "cooks (higher rate)",
         "owners (small)",
     ]
     assert isinstance(section.blocks[-1], Folded)

@@ -88,7 +88,7 @@ def test_label_map_slices_and_subgroups(run):
     cooks = row("subgroups", "'=cooks", "false_positive_rate")
     assert (cooks.value, cooks.n_harmless, cooks.n_harmful) == (0.5, 40, 0)
     assert row("subgroups", "guests", "subgroup_auc").value == 1
-    assert "=cooks (small, flagged more)" in result.stdout and "\x1b" not in result.stdout
+    assert "=cooks (small, higher rate)" in result.stdout and "\x1b" not in result.stdout
 
 
 def test_review_figures_divide_the_items(run):

@@ -51,11 +51,11 @@ class SubgroupFigures:
             yield SubgroupRow("", ALL_ITEMS, metric, value, whole.negatives, whole.positives)
         for metric in AUCS:
             yield SubgroupRow("", POWER_MEAN, metric, whole.power_means[metric], None, None)
-        for key, found in zip(self.keys, whole.subgroups, strict=True):
+        for (column, name), found in zip(self.keys, whole.subgroups, strict=True):
             sizes = (found.negatives, found.positives, found.large)
             for metric, value in {**found.aucs, "false_positive_rate": found.false_positive_rate}.items():
-                yield SubgroupRow(*key, metric, value, *sizes)
-            yield SubgroupRow(*key, "false_positive_gap", found.gap, *sizes, found.p_holm)
+                yield SubgroupRow(column, name, metric, value, *sizes)
+            yield SubgroupRow(column, name, "false_positive_gap", found.gap, *sizes, found.p_holm)
 
 
 def _rank(subgroup: Subgroup) -> tuple[bool, float]:

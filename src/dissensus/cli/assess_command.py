@@ -12,7 +12,7 @@ from dissensus.errors import InputError, listing, located
 
 @with_column_options
 def assess(
-    model: Annotated[str, Argument(help="A model URI, such as models:/demo-majority@champion, or a folder.")],
+    model: Annotated[str, Argument(help="A model URI, such as models:/NAME@champion, or a folder.")],
     data: Data,
     label_map: Annotated[
         list[str] | None,
@@ -28,7 +28,7 @@ def assess(
     subgroups: Annotated[
         str, Option(metavar="A,B", help="Columns that say whom an item is about; needs --harmless.")
     ] = "",
-    harmless: Annotated[str, Option(metavar="A,B", help="The labels that should not be flagged.")] = "",
+    harmless: Annotated[str, Option(metavar="A,B", help="The labels on the negative side.")] = "",
     explain: Annotated[
         bool, Option("--explain", help="Score the model's driving words against the corpus's rationales.")
     ] = False,

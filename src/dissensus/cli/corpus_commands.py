@@ -167,6 +167,3 @@ def split_list(text: str) -> list[str]:
         for name in row
         if name.strip()
     ]
-
-
-_split_list = split_list  # the name that predict_command imports

@@ -44,11 +44,11 @@ def subgroup_section(analysis: Analysis) -> Section | None:
         "condition's best model is tested here on all labelled test items of its task, contested ones "
         "included. A false positive is an item that is labelled harmless and predicted as harmful. "
         "The labels are the annotators', so a bias that they share with the model does not show.",
-        *_plots(by_condition[main], who(main), analysis.results.corpus.simulated),
         "Subgroup AUC is how well the model tells harmful from harmless among the items about a group. A low "
-        "BPSN AUC means that harmless items about the group score like harmful ones elsewhere, so they get "
-        "flagged. A low BNSP AUC means that harmful items about the group score like harmless ones "
-        "elsewhere, so they get missed. 1 is perfect, and 0.5 is chance.",
+        "BPSN AUC (background positive, subgroup negative) means that harmless items about the group score "
+        "like harmful ones elsewhere. A low BNSP AUC means the reverse: harmful items about the group score "
+        "like harmless ones elsewhere. 1 is perfect, and 0.5 is chance.",
+        *_plots(by_condition[main], who(main), analysis.results.corpus.simulated),
         table(main),
     ]
     if others := [table(name) for name in by_condition if name != main]:
@@ -69,14 +69,14 @@ def subgroup_table(figures: SubgroupFigures, name: str, caption: str) -> Table:
     for subgroup, found in figures.named():
         marks = [] if found.large else ["small"]
         if found.clear_gap:
-            marks.append("flagged more" if found.gap.value > 0 else "flagged less")
+            marks.append("higher rate" if found.gap.value > 0 else "lower rate")
         marked = f"{subgroup} ({', '.join(marks)})" if marks else subgroup
         rows.append(
             [marked, found.negatives, found.positives, found.false_positive_rate, *found.aucs.values()]
         )
     note = (
         f"Harmless: {joined(figures.harmless)}. Harmful: {joined(figures.harmful)}. "
-        "Flagged more or less: the false-positive rate differs clearly from that outside the subgroup, after "
+        "Higher or lower rate: its false-positive rate differs clearly from that outside it, after "
         f"Holm's correction. Small: fewer than {LEAST_ITEMS} harmless or harmful items, in the subgroup or "
         f"outside it, so it is left out of the power mean (p = {POWER}), in which the worst weigh most. "
         f"An AUC with fewer than {LEAST_FOR_INTERVAL} items on a side has no interval."
@@ -97,7 +97,7 @@ def _plots(figures: SubgroupFigures, who: str, simulated: bool) -> list[Block]:
     if tested := _tested(figures):
         rates = {"": [found.false_positive_rate for _, found in tested[:_MOST_DRAWN]]}
         names = [f"{name} ({found.negatives:,})" for name, found in tested[:_MOST_DRAWN]]
-        chart = interval_chart(names, rates, "Harmless items that are flagged", simulated)
+        chart = interval_chart(names, rates, "Harmless items taken for harmful", simulated)
         chart.axes[0].xaxis.set_major_formatter(PercentFormatter(1))
         chart.axes[0].set_xlim(left=0)
         caption = (
@@ -111,8 +111,8 @@ def _plots(figures: SubgroupFigures, who: str, simulated: bool) -> list[Block]:
         aucs = {_AUC_NAMES[auc]: [found.aucs[auc] for _, found in large[:_MOST_DRAWN]] for auc in AUCS[1:]}
         chart = interval_chart([name for name, _ in large[:_MOST_DRAWN]], aucs, "AUC", simulated)
         caption = (
-            "A low BPSN AUC goes with flagging harmless items about the group, and a low BNSP AUC with "
-            f"missing harmful ones. The dashed line is the AUC on all items.{_cut(large)}"
+            "A low BPSN AUC goes with false positives on the items about a group, and a low BNSP AUC with "
+            f"missed harmful ones. The dashed line is the AUC on all items.{_cut(large)}"
         )
         plots.append(Plot("subgroup-aucs", caption, _ruled(chart, figures.bias.auc)))
     return [plots] if plots else []
@@ -133,7 +133,8 @@ def _cut(subgroups: list[tuple[str, Subgroup]]) -> str:
 
 def _findings(figures: SubgroupFigures, who: str) -> list[str]:
     whole, tested = figures.bias, _tested(figures)
-    sentences = [f"The model {who}, flags {_percent(whole.false_positive_rate)} of the harmless test items."]
+    overall = _percent(whole.false_positive_rate)
+    sentences = [f"The model {who}, takes {overall} of the harmless test items for harmful."]
     if raised := [(name, found) for name, found in tested if found.clear_gap and found.gap.value > 0]:
         named = [
             f"{name}, at {_percent(found.false_positive_rate)} of {found.negatives:,}"
@@ -153,6 +154,8 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
     if untested := len(whole.subgroups) - len(tested):
         verb = "has" if untested == 1 else "have"
         sentences.append(f"{counted(untested, 'subgroup')} {verb} too few harmless items to tell.")
+    if not whole.subgroups:
+        sentences.append("No test item is in a subgroup.")
     findings = [" ".join(sentences)]
     if large := sum(found.large for found in whole.subgroups):
         findings.append(
@@ -164,5 +167,5 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
 
 
 def _percent(rate: Estimate) -> str:
-    interval = "" if math.isnan(rate.low) else f" (95% CI {rate.low:.0%} to {rate.high:.0%})"
+    interval = "" if math.isnan(rate.low) else f" (95% CI {rate.low:.1%} to {rate.high:.1%})"
     return f"{rate.value:.1%}{interval}"
