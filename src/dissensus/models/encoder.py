@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor
 from dissensus.errors import InputError
 from dissensus.models.base import Inputs
 from dissensus.models.neural import packed_encoder
+from dissensus.models.neural.encoder_layers import Layer, cast_layers
 from dissensus.models.neural.model import NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
 from dissensus.models.neural.padding import in_length_groups
@@ -20,6 +21,8 @@ from dissensus.models.neural.padding import in_length_groups
 # Loading a pretrained model without its pretraining head is the point here, and no cause for a warning.
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+
+_TOKENIZER_AND_HEAD_BYTES = 3_000_000
 
 
 class EncoderSettings(NeuralSettings):
@@ -31,12 +34,33 @@ class EncoderBody(Body):
         super().__init__()
         self.encoder = encoder
         self.width = encoder.config.hidden_size
+        # Casting all weights takes longer than scoring one text, so scoring keeps them until they change.
+        self._scoring_layers: dict[torch.dtype, list[Layer]] = {}
+        self.register_load_state_dict_post_hook(EncoderBody._forget_layers)
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:
+            self._forget_layers()
+        return super().train(mode)
 
     def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
-        config = self.encoder.config
-        if packed_encoder.supports(config):
-            return packed_encoder.pooled(self.encoder, sequences)
-        return in_length_groups(sequences, config.pad_token_id or 0, 64, self.encoder.device, self._pool)
+        config, device = self.encoder.config, self.encoder.device
+        if not packed_encoder.supports(config):
+            return in_length_groups(sequences, config.pad_token_id or 0, 64, device, self._pool)
+        mixed = torch.is_autocast_enabled(device.type)
+        layers = self._layers(torch.get_autocast_dtype(device.type) if mixed else torch.float32)
+        with torch.autocast(device.type, enabled=False):
+            return packed_encoder.pooled(self.encoder, layers, sequences)
+
+    def _layers(self, dtype: torch.dtype) -> list[Layer]:
+        if self.training or torch.is_grad_enabled():
+            return cast_layers(self.encoder, dtype)
+        if dtype not in self._scoring_layers:
+            self._scoring_layers[dtype] = cast_layers(self.encoder, dtype)
+        return self._scoring_layers[dtype]
+
+    def _forget_layers(self, *_: object) -> None:
+        self._scoring_layers.clear()
 
     def _pool(self, ids: Tensor, mask: Tensor) -> Tensor:
         output = self.encoder(input_ids=ids, attention_mask=mask.long())
@@ -52,7 +76,10 @@ class EncoderModel(NeuralModel):
 
     def prepare(self) -> None:
         super().prepare()
-        _check_loads(self.settings.checkpoint)
+        _count_parameters(self.settings.checkpoint)  # fails if the encoder cannot be loaded
+
+    def stored_bytes(self, items: int) -> int:
+        return 4 * _count_parameters(self.settings.checkpoint) + _TOKENIZER_AND_HEAD_BYTES
 
     def new_body(self, train: Inputs) -> Body:
         self.tokenizer, encoder = _pretrained(self.settings.checkpoint)
@@ -98,5 +125,5 @@ def _pretrained(checkpoint: str) -> tuple[Any, Any]:
 
 
 @cache
-def _check_loads(checkpoint: str) -> None:
-    _pretrained(checkpoint)
+def _count_parameters(checkpoint: str) -> int:
+    return _pretrained(checkpoint)[1].num_parameters()

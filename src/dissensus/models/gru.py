@@ -17,6 +17,7 @@ from dissensus.models.neural.network import Body
 from dissensus.models.neural.padding import in_length_groups
 
 _PADDING, _UNKNOWN, _FIRST_WORD = 0, 1, 2
+_WORDS_PER_ITEM, _BYTES_PER_WORD = 2, 12  # of the vocabulary, roughly, for short posts
 
 
 class GruSettings(NeuralSettings):
@@ -56,6 +57,12 @@ class GruModel(NeuralModel):
     family = "gru"
     schema = GruSettings
     vocabulary: tuple[str, ...]
+
+    def stored_bytes(self, items: int) -> int:
+        vocabulary_size = min(self.settings.max_words, _WORDS_PER_ITEM * items)
+        with torch.device("meta"):  # takes no memory, and draws no random numbers
+            body = GruBody(vocabulary_size, self.settings)
+        return 4 * sum(weights.numel() for weights in body.parameters()) + _BYTES_PER_WORD * vocabulary_size
 
     def new_body(self, train: Inputs) -> Body:
         counts = Counter(word for text in train.texts(self.setup.cleaning) for word in words(text))

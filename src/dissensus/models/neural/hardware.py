@@ -1,9 +1,5 @@
 """Choose the device and the number format."""
 
-import ctypes
-import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -41,21 +37,3 @@ def choose_hardware(mixed_precision: bool) -> Hardware:
 def cpu_has_bf16() -> bool:
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
-
-
-@contextmanager
-def keeping_freed_memory() -> Iterator[None]:
-    """glibc returns each large tensor to the kernel, and the next step pays a page fault for every 4 kB."""
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    trim_threshold, mmap_max = -1, -4  # from malloc.h
-    libc.mallopt(mmap_max, 0)
-    libc.mallopt(trim_threshold, 2**31 - 1)
-    try:
-        yield
-    finally:
-        libc.mallopt(mmap_max, 65_536)
-        libc.mallopt(trim_threshold, 2**26)
-        libc.malloc_trim(0)

@@ -15,11 +15,11 @@ from safetensors.torch import load_file, save_file
 from dissensus.models.base import Examples, Inputs, Model, Watcher
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.neural.hardware import Hardware, choose_hardware
+from dissensus.models.neural.memory import explaining_lack_of_memory
 from dissensus.models.neural.network import Body, Encoded, Fusion, Network
+from dissensus.models.neural.reading import Reader
 from dissensus.models.neural.training import DivergedError, TrainingSettings, train_network
 from dissensus.stats.metrics import f1_weighted
-
-_SCORING_TOKENS = {"cpu": 2_048, "cuda": 32_768, "mps": 8_192}
 
 
 class NeuralSettings(TrainingSettings):
@@ -54,10 +54,15 @@ class NeuralModel(Model):
     def hardware(self) -> Hardware:
         return choose_hardware(self.settings.mixed_precision)
 
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.hardware.device)
+
     @property
     def device(self) -> str:
         return str(self.hardware)
 
+    @explaining_lack_of_memory()
     def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
         torch.manual_seed(self.setup.seed)
         self.metadata = MetadataEncoder.learn(train, self.setup)
@@ -71,7 +76,8 @@ class NeuralModel(Model):
                 "val_loss": float(-np.log(chosen.clip(1e-12)).mean()),
             }
 
-        inputs, seed = self._encode(train), self.setup.seed
+        inputs = Encoded(self.tokenize(train), self.metadata.numbers(train), self.metadata.codes(train))
+        seed = self.setup.seed
         train_network(self.network, inputs, train, validate, self.settings, self.hardware, seed, watcher)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
@@ -84,24 +90,14 @@ class NeuralModel(Model):
         vectors = self._read(variants[0])
         return [self._decide(vectors, inputs).mean(axis=1) for inputs in variants]
 
-    @torch.no_grad()
     def _read(self, inputs: Inputs) -> torch.Tensor:
-        """The body's vector for each text, from batches of similar length."""
-        tokens = self.tokenize(inputs)
-        lengths = np.array([len(sequence) for sequence in tokens])
-        order = lengths.argsort(kind="stable")
-        batch_numbers = lengths[order].cumsum() // _SCORING_TOKENS[self.hardware.device.type]
-        batches = np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1)
         self.network.eval()
-        with self.hardware.autocast():
-            vectors = torch.cat(
-                [self.network.body([tokens[row] for row in rows]).float() for rows in batches]
-            )
-        return vectors[torch.as_tensor(order.argsort(), device=vectors.device)]
+        return self._reader.read(self.network.body, self.tokenize(inputs), self.hardware)
 
     @torch.no_grad()
     def _decide(self, vectors: torch.Tensor, inputs: Inputs) -> np.ndarray:
-        logits = self.network.decide(vectors, self._encode(inputs)).cpu()
+        numbers, codes = self.metadata.numbers(inputs), self.metadata.codes(inputs)
+        logits = self.network.decide(vectors, numbers, codes).cpu()
         if not logits.isfinite().all():
             raise DivergedError("the model's outputs are not finite; lower the learning rate")
         return logits.double().softmax(-1).numpy()
@@ -115,13 +111,11 @@ class NeuralModel(Model):
         }
         save_file(weights, folder / "network.safetensors")
 
+    @explaining_lack_of_memory()
     def load_weights(self, folder: Path) -> None:
         self.metadata = MetadataEncoder(**json.loads((folder / "features.json").read_text())["metadata"])
         self._assemble(self.load_text_side(folder))
         self.network.load_state_dict(load_file(folder / "network.safetensors"))
-
-    def _encode(self, inputs: Inputs) -> Encoded:
-        return Encoded(self.tokenize(inputs), self.metadata.numbers(inputs), self.metadata.codes(inputs))
 
     def _assemble(self, body: Body) -> None:
         settings, fusion = self.settings, None

@@ -40,11 +40,11 @@ class Fusion(nn.Module):
             self.mlp.extend([nn.Dropout(dropout), nn.Linear(before, after), nn.ReLU()])
         self.width = hidden[-1]
 
-    def forward(self, text: Tensor, batch: Encoded) -> Tensor:
-        codes = torch.as_tensor(batch.codes, device=text.device)
-        numbers = torch.as_tensor(batch.numbers, dtype=text.dtype, device=text.device)
-        embedded = [embed(codes[:, position]) for position, embed in enumerate(self.embeddings)]
-        return self.mlp(torch.cat([text, numbers, *embedded], dim=1))
+    def forward(self, text: Tensor, numbers: np.ndarray, codes: np.ndarray) -> Tensor:
+        categories = torch.as_tensor(codes, device=text.device)
+        scaled = torch.as_tensor(numbers, dtype=text.dtype, device=text.device)
+        embedded = [embed(categories[:, position]) for position, embed in enumerate(self.embeddings)]
+        return self.mlp(torch.cat([text, scaled, *embedded], dim=1))
 
 
 class Network(nn.Module):
@@ -60,12 +60,12 @@ class Network(nn.Module):
 
     def forward(self, batch: Encoded) -> Tensor:
         """Logits, items by heads by classes. All heads share one pass through the body."""
-        return self.decide(self.body(batch.tokens).float(), batch)
+        return self.decide(self.body(batch.tokens).float(), batch.numbers, batch.codes)
 
-    def decide(self, vector: Tensor, batch: Encoded) -> Tensor:
-        """The logits, given the body's vectors."""
+    def decide(self, vector: Tensor, numbers: np.ndarray, codes: np.ndarray) -> Tensor:
+        """The logits, given the body's vectors and the metadata."""
         # Logits rounded to bf16 would give tied, coarse probabilities.
         with torch.autocast(vector.device.type, enabled=False):
             if self.fusion is not None:
-                vector = self.fusion(vector, batch)
+                vector = self.fusion(vector, numbers, codes)
             return self.output(self.dropout(vector)).unflatten(1, (-1, self.classes))

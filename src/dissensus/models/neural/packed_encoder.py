@@ -1,31 +1,22 @@
-"""The forward pass of BERT-like encoders on packed rows, with the weights of the Hugging Face model.
+"""The forward pass of BERT-like encoders on packed tokens, with the weights of the Hugging Face model.
 
 It gives the padded model's pooled vector and gradients. Only the first token is pooled, so the last
-layer is computed for that token alone.
+layer is computed for that token alone. Products have the layers' number format, and all else is fp32.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from dissensus.models.neural.packing import pack
+from dissensus.models.neural.encoder_layers import Layer
+from dissensus.models.neural.kernels import Reorder, attend, dropout, linear, linear_gelu
+from dissensus.models.neural.packing import Packed, pack
 
 _GELU_KINDS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 _POSITIONS_AFTER_PADDING = ("roberta", "xlm-roberta", "camembert")
-
-
-class _Layer(NamedTuple):
-    projections: tuple[nn.Linear, nn.Linear, nn.Linear]  # query, key, value
-    merge: nn.Linear
-    attention_norm: nn.LayerNorm
-    widen: nn.Linear
-    narrow: nn.Linear
-    norm: nn.LayerNorm
-    drops_output: bool
 
 
 def supports(config: Any) -> bool:
@@ -37,95 +28,69 @@ def supports(config: Any) -> bool:
     )
 
 
-def pooled(encoder: Any, sequences: Sequence[np.ndarray]) -> Tensor:
-    config, device = encoder.config, encoder.device
-    packed = pack(sequences, config.pad_token_id or 0)
-    ids, positions, owners, rows, columns = (
-        torch.as_tensor(array, device=device)
-        for array in (packed.ids, packed.positions, packed.owners, packed.rows, packed.columns)
-    )
-    if config.model_type in _POSITIONS_AFTER_PADDING:
-        positions = positions + config.pad_token_id + 1
-    hidden = encoder.embeddings(input_ids=ids, position_ids=positions, token_type_ids=torch.zeros_like(ids))
-    if config.model_type == "albert":
-        hidden = encoder.encoder.embedding_hidden_mapping_in(hidden).float()
-
-    mixed = torch.is_autocast_enabled(device.type)
-    dtype = torch.get_autocast_dtype(device.type) if mixed else hidden.dtype
-    # A token sees its own sequence alone. Padding sees padding, which keeps its softmax finite.
-    apart = (owners[:, :, None] != owners[:, None, :])[:, None]
-    mask = torch.zeros(apart.shape, dtype=dtype, device=device).masked_fill_(apart, -torch.inf)
+def pooled(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray]) -> Tensor:
+    config, dtype = encoder.config, layers[0].query.weight.dtype
     hidden_dropout = config.hidden_dropout_prob * encoder.training
     attention_dropout = config.attention_probs_dropout_prob * encoder.training
+    packed = pack(sequences, config.pad_token_id or 0)
+    hidden = _embed(encoder, packed)
+    grid = _Grid(packed, config.num_attention_heads, dtype, hidden.device)
 
-    layers = _layers(encoder)
     for depth, layer in enumerate(layers, start=1):
         source = hidden.to(dtype)
-        key, value = (_split_heads(project(source), config) for project in layer.projections[1:])
-        if depth == len(layers):
-            hidden = hidden[rows, columns][:, None]
-            source, key, value, mask = hidden, key[rows], value[rows], mask[rows, :, columns][:, :, None]
-        query = _split_heads(layer.projections[0](source), config)
-        context = _attend(query, key, value, mask, attention_dropout).transpose(1, 2).flatten(2)
-        hidden = layer.attention_norm(hidden + dropout(layer.merge(context), hidden_dropout))
-        wide = functional.gelu(layer.widen(hidden), approximate=_GELU_KINDS[config.hidden_act])
-        hidden = layer.norm(hidden + dropout(layer.narrow(wide), hidden_dropout * layer.drops_output))
-    return encoder.pooler(hidden[:, 0]).tanh() if config.model_type == "albert" else encoder.pooler(hidden)
+        key, value = linear(source, layer.key), linear(source, layer.value)
+        if depth < len(layers):
+            context = grid.attend_all(linear(source, layer.query), key, value, attention_dropout)
+        else:
+            hidden = hidden[grid.starts]
+            context = grid.attend_first(linear(hidden.to(dtype), layer.query), key, value, attention_dropout)
+        # A sum of two number formats is slower than a cast and a sum.
+        update = dropout(linear(context, layer.merge), hidden_dropout)
+        hidden = layer.attention_norm(update.float().add_(hidden))
+        wide = linear_gelu(hidden.to(dtype), layer.widen, _GELU_KINDS[config.hidden_act])
+        update = dropout(linear(wide, layer.narrow), hidden_dropout * layer.drops_output)
+        hidden = layer.norm(update.float().add_(hidden))
+    return encoder.pooler(hidden).tanh() if config.model_type == "albert" else encoder.pooler(hidden[:, None])
 
 
-def dropout(values: Tensor, rate: float) -> Tensor:
-    if not rate:
-        return values
-    if values.device.type != "cpu":
-        return functional.dropout(values, rate)
-    # The CPU draws random numbers one at a time, so take four decisions from each 64-bit draw.
-    draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-    bits = draws.view(torch.int16)[: values.numel()].view(values.shape)
-    return values * (bits >= round(rate * 2**16) - 2**15).to(values.dtype) * (1 / (1 - rate))
+def _embed(encoder: Any, packed: Packed) -> Tensor:
+    config, device = encoder.config, encoder.device
+    first_position = config.pad_token_id + 1 if config.model_type in _POSITIONS_AFTER_PADDING else 0
+    ids = torch.as_tensor(packed.ids[None], device=device)
+    positions = torch.as_tensor(packed.positions[None] + first_position, device=device)
+    hidden = encoder.embeddings(input_ids=ids, position_ids=positions, token_type_ids=torch.zeros_like(ids))
+    if config.model_type == "albert":
+        hidden = encoder.encoder.embedding_hidden_mapping_in(hidden)
+    return hidden.squeeze(0)
 
 
-def _split_heads(values: Tensor, config: Any) -> Tensor:
-    return values.unflatten(-1, (config.num_attention_heads, -1)).transpose(1, 2)
+class _Grid:
+    """Attention for the flat list of tokens. One gather lays them out as rows by heads by columns."""
 
+    def __init__(self, packed: Packed, heads: int, dtype: torch.dtype, device: torch.device) -> None:
+        rows, columns, self.starts, tokens, owners = (
+            torch.as_tensor(array, device=device)
+            for array in (packed.rows, packed.columns, packed.starts, packed.tokens, packed.owners)
+        )
+        self.heads, self.width = heads, tokens.shape[1]
+        head = torch.arange(heads, device=device)
+        self.to_cells = (tokens[:, None] * heads + head[:, None]).flatten()
+        self.to_tokens = ((rows[:, None] * heads + head) * self.width + columns[:, None]).flatten()
+        self.first_rows, self.first_columns = rows[self.starts], columns[self.starts]
+        # A token sees its own sequence alone. Empty cells see each other, which keeps their softmax finite.
+        apart = (owners[:, :, None] != owners[:, None, :])[:, None]
+        self.mask = torch.zeros(apart.shape, dtype=dtype, device=device).masked_fill_(apart, -torch.inf)
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
-    if query.device.type != "cpu" or not (rate or query.requires_grad):
-        return functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
-    # The CPU's fused kernel is slow backwards on short rows.
-    scores = torch.add(mask, query @ key.transpose(-1, -2), alpha=query.shape[-1] ** -0.5)
-    return dropout(scores.softmax(-1), rate) @ value
+    def attend_all(self, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
+        context = attend(self._lay_out(query), self._lay_out(key), self._lay_out(value), self.mask, rate)
+        return Reorder.apply(context.flatten(0, 2), self.to_tokens, self.to_cells).view(query.shape)
 
+    def attend_first(self, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
+        """`query` holds the first token of each sequence."""
+        key, value = self._lay_out(key)[self.first_rows], self._lay_out(value)[self.first_rows]
+        mask = self.mask[self.first_rows, :, self.first_columns][:, :, None]
+        return attend(query.view(len(query), self.heads, 1, -1), key, value, mask, rate).flatten(1)
 
-def _layers(encoder: Any) -> list[_Layer]:
-    config = encoder.config
-    if config.model_type != "albert":
-        return [_bert_layer(layer) for layer in encoder.encoder.layer]
-    depth, groups = config.num_hidden_layers, encoder.encoder.albert_layer_groups
-    shared = (groups[step * len(groups) // depth] for step in range(depth))
-    return [_albert_layer(layer) for group in shared for layer in group.albert_layers]
-
-
-def _bert_layer(layer: Any) -> _Layer:
-    attention, output = layer.attention.self, layer.attention.output
-    return _Layer(
-        (attention.query, attention.key, attention.value),
-        output.dense,
-        output.LayerNorm,
-        layer.intermediate.dense,
-        layer.output.dense,
-        layer.output.LayerNorm,
-        drops_output=True,
-    )
-
-
-def _albert_layer(layer: Any) -> _Layer:
-    attention = layer.attention
-    return _Layer(
-        (attention.query, attention.key, attention.value),
-        attention.dense,
-        attention.LayerNorm,
-        layer.ffn,
-        layer.ffn_output,
-        layer.full_layer_layer_norm,
-        drops_output=False,
-    )
+    def _lay_out(self, values: Tensor) -> Tensor:
+        cells = Reorder.apply(values.view(len(self.to_tokens), -1), self.to_cells, self.to_tokens)
+        return cells.unflatten(0, (-1, self.heads, self.width))

@@ -1,39 +1,54 @@
-"""Lay a batch of token sequences end to end in a few rows, so that almost nothing is padding."""
+"""Lay a batch of token sequences end to end, so that almost nothing is padding.
+
+The linear layers take one flat list of tokens. Attention takes the same tokens in a grid of a few rows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-_WIDTH_STEP = 16  # few distinct shapes keep the CPU's kernel cache small and warm
+# Sizes are rounded up, because few distinct shapes keep the CPU's kernel cache small and warm.
+_TOKEN_STEP, _SHORT_TOKEN_STEP, _SHORT = 32, 8, 256
+_WIDTH_STEP = 16
 _MIN_WIDTH = 48
 
 
 @dataclass(frozen=True)
 class Packed:
-    ids: np.ndarray  # rows by width
-    positions: np.ndarray  # each token's place in its own sequence
-    owners: np.ndarray  # the sequence that each token belongs to, or -1 for padding
-    rows: np.ndarray  # where each sequence starts
+    """The list ends in filler, which lies in an empty cell of the grid. Empty cells hold filler."""
+
+    ids: np.ndarray  # per token of the list
+    positions: np.ndarray  # its place in its own sequence
+    rows: np.ndarray  # its cell
     columns: np.ndarray
+    starts: np.ndarray  # per sequence, its first token
+    tokens: np.ndarray  # per cell of the grid, its token
+    owners: np.ndarray  # its sequence, or -1 if it is empty
 
 
 def pack(sequences: Sequence[np.ndarray], pad_id: int) -> Packed:
-    lengths = [len(sequence) for sequence in sequences]
-    least = max(max(lengths), min(sum(lengths), _MIN_WIDTH))
-    narrowest = -(-least // _WIDTH_STEP) * _WIDTH_STEP
-    layouts = {width: _first_fit(lengths, width) for width in (narrowest, narrowest + _WIDTH_STEP)}
-    width = min(layouts, key=lambda width: width * (layouts[width][0].max() + 1))
-    rows, columns = layouts[width]
+    lengths = np.array([len(sequence) for sequence in sequences])
+    real, starts = lengths.sum(), lengths.cumsum() - lengths
+    filler = _round_up(real + 1, _TOKEN_STEP if real > _SHORT else _SHORT_TOKEN_STEP) - real
+    ids = np.concatenate([*sequences, np.full(filler, pad_id)])
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    positions = np.pad(np.arange(real) - starts[owners], (0, filler))
 
-    shape = (rows.max() + 1, width)
-    packed = Packed(np.full(shape, pad_id), np.zeros(shape, int), np.full(shape, -1), rows, columns)
-    for index, sequence in enumerate(sequences):
-        place = rows[index], slice(columns[index], columns[index] + len(sequence))
-        packed.ids[place] = sequence
-        packed.positions[place] = np.arange(len(sequence))
-        packed.owners[place] = index
-    return packed
+    # The filler's cell is placed as one more sequence, the last.
+    width, first_rows, first_columns = _smallest_grid([*lengths, 1])
+    owners = np.pad(owners, (0, filler), constant_values=-1)
+    rows, columns = first_rows[owners], first_columns[owners] + positions
+    tokens = np.full((rows.max() + 1, width), real)
+    tokens[rows[:real], columns[:real]] = np.arange(real)
+    return Packed(ids, positions, rows, columns, starts, tokens, owners[tokens])
+
+
+def _smallest_grid(lengths: list[int]) -> tuple[int, np.ndarray, np.ndarray]:
+    narrowest = _round_up(max(max(lengths), min(sum(lengths), _MIN_WIDTH)), _WIDTH_STEP)
+    layouts = {width: _first_fit(lengths, width) for width in (narrowest, narrowest + _WIDTH_STEP)}
+    width = min(layouts, key=lambda width: width**2 * (layouts[width][0].max() + 1))
+    return width, *layouts[width]
 
 
 def _first_fit(lengths: list[int], width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -45,3 +60,7 @@ def _first_fit(lengths: list[int], width: int) -> tuple[np.ndarray, np.ndarray]:
         rows[index], columns[index] = row, used[row]
         used[row] += lengths[index]
     return rows, columns
+
+
+def _round_up(number: int, step: int) -> int:
+    return -(-number // step) * step

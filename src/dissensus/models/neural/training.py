@@ -9,7 +9,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from dissensus.models.base import Examples, ModelSettings, Watcher
-from dissensus.models.neural.hardware import Hardware, keeping_freed_memory
+from dissensus.models.neural.hardware import Hardware
+from dissensus.models.neural.memory import if_it_fits, keeping_freed_memory, lack_of_memory
 from dissensus.models.neural.network import Encoded, Network
 
 _STEPS_PER_POINT = 25  # reading the loss makes a GPU wait
@@ -45,8 +46,7 @@ def train_network(
     total = steps_per_epoch * settings.epochs
     optimizer = _optimizer(network, settings)
     scaler = hardware.scaler()
-    weights = examples.class_weights(settings.class_weight)
-    class_weights = torch.as_tensor(weights, dtype=torch.float32, device=hardware.device)
+    gradients = _Gradients(network, inputs, examples, settings, hardware, scaler)
     shuffler = np.random.default_rng(seed)
     best_score, best_epoch, best_state = -math.inf, 0, None
     step, losses = 0, []
@@ -57,16 +57,12 @@ def train_network(
             step += 1
             for group in optimizer.param_groups:
                 group["lr"] = settings.learning_rate * rate_factor(step, total, settings.warmup)
-            with hardware.autocast():
-                logits = network(inputs.take(rows))
-            loss = divergence(logits, _targets(examples, rows).to(hardware.device), class_weights)
-            scaler.scale(loss).backward()
+            losses.append(gradients.compute(rows))
             scaler.unscale_(optimizer)
             torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
             scaler.step(optimizer)
             scaler.update()
             optimizer.zero_grad()
-            losses.append(loss.detach())
             if step % _STEPS_PER_POINT == 0 or step % steps_per_epoch == 0:
                 mean_loss, losses = torch.stack(losses).mean().item(), []
                 if not math.isfinite(mean_loss):
@@ -85,6 +81,50 @@ def train_network(
             break
     if best_state is not None:
         network.load_state_dict(best_state)
+
+
+class _Gradients:
+    """Computes a batch's gradient, in as many micro-batches as the GPU's memory has so far called for."""
+
+    def __init__(
+        self,
+        network: Network,
+        inputs: Encoded,
+        examples: Examples,
+        settings: TrainingSettings,
+        hardware: Hardware,
+        scaler: torch.amp.GradScaler,
+    ) -> None:
+        self.network, self.inputs, self.examples = network, inputs, examples
+        self.hardware, self.scaler = hardware, scaler
+        weights = examples.class_weights(settings.class_weight)
+        self.class_weights = torch.as_tensor(weights, dtype=torch.float32, device=hardware.device)
+        self.micro_batch = settings.batch_size
+
+    def compute(self, rows: np.ndarray) -> Tensor:
+        """Leave the gradient in the network's parameters, and return the loss."""
+        while True:
+            parts = np.array_split(rows, math.ceil(len(rows) / self.micro_batch))
+            if (loss := if_it_fits(self._accumulate, parts)) is not None:
+                return loss
+            self.network.zero_grad()
+            if len(parts[0]) == 1:
+                raise lack_of_memory()
+            self.micro_batch = math.ceil(len(parts[0]) / 2)
+
+    def _accumulate(self, parts: list[np.ndarray]) -> Tensor:
+        targets = [_targets(self.examples, rows) for rows in parts]
+        # The loss is a mean over votes, and parts of one size may hold different numbers of them.
+        votes = [float(target.sum()) for target in targets]
+        losses = []
+        for rows, target, part_votes in zip(parts, targets, votes, strict=True):
+            with self.hardware.autocast():
+                logits = self.network(self.inputs.take(rows))
+            share = max(part_votes, 1) / max(sum(votes), 1)
+            loss = divergence(logits, target.to(self.hardware.device), self.class_weights) * share
+            self.scaler.scale(loss).backward()
+            losses.append(loss.detach())
+        return torch.stack(losses).sum()
 
 
 def rate_factor(step: int, total: int, warmup: float) -> float:
