@@ -44,7 +44,7 @@ def read_rows(
     text = _text_column(first, spec)
     item = str(first.column(spec.item, "item").name) if spec.item else _first_of(first, ID_NAMES, "item")
     kept = [name for pattern in keep for name in first.find(pattern, "keep")]
-    carried = list(dict.fromkeys(filter(None, [item, with_text and text, *kept])))
+    carried = list(dict.fromkeys(filter(None, [item, text if with_text else None, *kept])))
     sources = {name: _metadata_column(first, name) for name in metadata}
     comments = _comments_per_article(path, spec) if sources.get(_COMMENT_COUNT) == _ARTICLE else None
     done = 0

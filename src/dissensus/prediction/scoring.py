@@ -47,7 +47,8 @@ def _answered(
 ) -> Iterator[pa.Table]:
     size = _EXPLAINED_BATCH_ROWS if explain else _BATCH_ROWS
     for inputs, carried in chunks:
-        batches, explanations = [], []
+        batches: list[pd.DataFrame] = []
+        explanations: list[list[dict[str, object]]] = []
         for start in range(0, max(len(inputs), 1), size):
             batch = inputs.iloc[start : start + size]
             batches.append(predictor.predict(batch, params))

@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from dissensus.errors import InputError, unknown
+from dissensus.errors import InputError, unknown, without_passwords
 from dissensus.home import Home, find_home, opening_store
 
 _LOADER = "dissensus.serving.predictor"
@@ -20,7 +20,6 @@ _FORMS = "models:/NAME@champion, models:/NAME/VERSION, runs:/RUN/model or a mode
 _REGISTERED = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/]+)|/(?P<version>[^/]+))?/?")
 _OF_RUN = re.compile(r"runs:/(?P<run>[^/]+)/(?P<path>.+?)/?")
 _LOGGED_ID = re.compile(r"m-[0-9a-f]{32}")
-_PASSWORD = re.compile(r"(://[^/:@\s]*):\S*@")
 
 
 @contextmanager
@@ -31,7 +30,7 @@ def downloaded_model(uri: str, home: str | None) -> Iterator[Path]:
             folder = _fetch(uri, home, Path(scratch))
             _check_origin(folder)
         except InputError as error:
-            raise InputError(_PASSWORD.sub(r"\1:***@", f"{uri}: {error}")) from None
+            raise InputError(without_passwords(f"{uri}: {error}")) from None
         yield folder
 
 
