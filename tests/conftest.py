@@ -1,5 +1,7 @@
 import os
+import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import settings
@@ -71,3 +73,22 @@ def runs_of():
         return client.search_runs([experiment], f"tags.step = '{step}'", order_by=["start_time ASC"])
 
     return read
+
+
+@pytest.fixture(scope="session", autouse=True)
+def copied_databases(tmp_path_factory):
+    """MLflow's migrations take seconds. They run once here, and in every command that is launched."""
+    from dissensus.tracking import store
+
+    template, create_database = tmp_path_factory.mktemp("template") / "empty.db", store.create_database
+
+    def create_by_copy(uri, create):
+        def copy(draft):
+            create_database(f"sqlite:///{template}", create)
+            shutil.copy(template, unquote(draft.removeprefix("sqlite:///")))
+
+        create_database(uri, copy)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "create_database", create_by_copy)
+        yield

@@ -47,6 +47,12 @@ class Home:
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Commands that share this folder take turns at `name`. A killed one leaves no lock behind."""
+        try:
+            (self.folder / ".locks").mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"{self.folder} cannot hold the stores: {error.strerror}. Give another --home."
+            ) from None
         lock = FileLock(self.folder / ".locks" / name)
         try:
             lock.acquire(timeout=5)
@@ -86,7 +92,7 @@ def create_database(uri: str, create: Callable[[str], object]) -> None:
 
 
 def find_home(folder: str | Path | None = None) -> Home:
-    """`folder`, else that of the SQLite tracking file, else the working directory."""
+    """`folder`, else that of the SQLite tracking file, else the working directory. Nothing is created."""
     tracking_uri = os.environ.get("MLFLOW_TRACKING_URI", "")
     if tracking_uri.startswith("file:") or (
         tracking_uri and "://" not in tracking_uri and tracking_uri != "databricks"
@@ -97,10 +103,6 @@ def find_home(folder: str | Path | None = None) -> Home:
         )
     tracking_file = _sqlite_file(tracking_uri)
     home = Path(folder or (tracking_file.parent if tracking_file else ".")).expanduser().resolve()
-    try:
-        (home / ".locks").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{home} cannot hold the stores: {error.strerror}. Give another --home.") from None
     optuna_uri = os.environ.get("DISSENSUS_OPTUNA_STORAGE", "")
     return Home(home, _absolute(tracking_uri, home / "mlflow.db"), _absolute(optuna_uri, home / "optuna.db"))
 
@@ -118,5 +120,4 @@ def _absolute(uri: str, default: Path) -> str:
     file = _sqlite_file(uri) if uri else default
     if file is None:
         return uri
-    file.parent.mkdir(parents=True, exist_ok=True)
     return _SQLITE + file.as_posix().replace("%", "%25").replace("?", "%3F") + "".join(uri.partition("?")[1:])

@@ -8,8 +8,11 @@ import pytest
 
 from dissensus.errors import InputError
 from dissensus.home import find_home
+from dissensus.serving.packaging import read_mlflow_model
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
+from dissensus.tracking import heartbeat
+from dissensus.tracking.model_uris import downloaded_model
 from dissensus.tracking.store import Store
 
 NO_REPORT = ("curate", "tune", "evaluate", "register")
@@ -129,3 +132,36 @@ def test_bad_settings_and_addresses(tmp_path, write_study, monkeypatch, blocks, 
     with pytest.raises(InputError, match=message) as refusal:
         run_steps(make_plan(write_study(tmp_path, **blocks)), tmp_path)
     assert "secret" not in str(refusal.value)
+
+
+def test_another_review_setting_goes_to_the_champion_without_training(tmp_path, write_study, runs_of):
+    def flagged_share(**review):
+        run_steps(make_plan(write_study(tmp_path, models=lr(10), review=review)), tmp_path, NO_REPORT)
+        with downloaded_model("models:/small-majority@champion", str(tmp_path)) as folder:
+            return read_mlflow_model(folder).predict(validation)["needs_review"].mean()
+
+    write_study(tmp_path)
+    validation = pd.read_csv(tmp_path / "votes.csv").query("part == 'validation'")
+    shares = [flagged_share(), flagged_share(review_budget=0.5), flagged_share()]
+    assert shares == pytest.approx([0.2, 0.5, 0.2], abs=0.03)
+    assert [len(runs_of(tmp_path, step)) for step in ("trial", "evaluate")] == [1, 2]
+
+
+def test_a_job_that_resumes_on_another_host_closes_what_it_left(tmp_path, monkeypatch):
+    first = Store(find_home(tmp_path), "small")
+    run_id = first.begin("pre-empted", {})
+    monkeypatch.setattr("platform.node", lambda: "another-node")
+    Store(find_home(tmp_path), "small").close_abandoned()
+    assert first.get(run_id).status == "KILLED"
+
+
+def test_the_runs_of_a_home_that_has_gone_silent_are_closed(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/shared.db")
+    mine, theirs = (Store(find_home(tmp_path / name), "small") for name in ("mine", "theirs"))
+    with heartbeat.beating(theirs.client, theirs.experiment_id, theirs.home.id):
+        run_id = theirs.begin("live", {})
+        mine.close_abandoned()
+        assert mine.get(run_id).status == "RUNNING"
+        monkeypatch.setattr(heartbeat, "SECONDS_UNTIL_DEAD", -1)
+        mine.close_abandoned()
+        assert mine.get(run_id).status == "KILLED"

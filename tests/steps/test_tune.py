@@ -7,6 +7,7 @@ import pytest
 
 from dissensus.errors import InputError
 from dissensus.models.lr import LogisticModel
+from dissensus.models.rf import ForestModel
 from dissensus.steps.runner import SearchFailedError, run_steps
 from dissensus.studies.plan import make_plan
 from dissensus.tracking.store import Store
@@ -184,3 +185,57 @@ def test_a_bad_setting_stops_the_study_before_any_trial(tmp_path, write_study, r
     with pytest.raises(InputError, match=r"models\.rf: max_depth: .*got -1"):
         tune(path, models="lr,rf")
     assert not runs_of(tmp_path, "trial")
+
+
+def test_tree_counts_share_a_fit_and_score_as_they_do_alone(tmp_path, write_study, runs_of, monkeypatch):
+    def scores(folder, counts):
+        grid = {"n_estimators": counts, "min_samples_leaf": [1, 4]}
+        tune(write_study(tmp_path / folder, models={"rf": {"family": "rf", "grid": grid}}), models="rf")
+        return {row[1:] for row in finished(runs_of(tmp_path / folder, "trial"))}
+
+    alone, fitted, fit = scores("alone", [3]), [], ForestModel.fit
+    monkeypatch.setattr(
+        ForestModel, "fit", lambda m, *given: fitted.append(m.settings.n_estimators) or fit(m, *given)
+    )
+    shared = scores("shared", [3, 9])
+    assert (fitted, len(shared)) == ([9, 9], 4)
+    assert alone < shared
+
+
+def test_pruning_stops_a_hopeless_trial_for_good(tmp_path, write_study, runs_of):
+    settings = {
+        "hidden_size": 8,
+        "embedding_size": 8,
+        "layers": 1,
+        "epochs": 3,
+        "patience": None,
+        "batch_size": 16,
+    }
+    gru = {"family": "gru", "settings": settings, "grid": {"learning_rate": [0.05, 0.04, 0.06, 1e-7]}}
+    path = write_study(tmp_path, models={"gru": {**gru, "prune": True}})
+    tune(path, models="gru")
+    (tmp_path / "optuna.db").unlink()
+    tune(path, models="gru")
+    *whole, pruned = runs_of(tmp_path, "trial")
+    assert optuna_states(tmp_path) == ["COMPLETE"] * 3 + ["PRUNED"]
+    assert (pruned.info.status, pruned.data.tags["has_model"]) == ("FINISHED", "false")
+    assert pruned.data.metrics["learning_rate"] / 1e-7 > 2 * whole[0].data.metrics["learning_rate"] / 0.05
+
+
+def test_a_study_that_the_disk_cannot_hold_is_refused_before_any_trial(tmp_path, write_study, runs_of):
+    huge = {"family": "rf", "settings": {"n_estimators": 10**15}}
+    with pytest.raises(InputError, match=r"need about .* GB in .* is free"):
+        tune(write_study(tmp_path, models={"rf": huge}), models="rf")
+    assert not runs_of(tmp_path, "trial")
+
+
+def test_an_ensemble_follows_its_members(tmp_path, write_study, runs_of):
+    models = {"lr": {"family": "lr"}, "weak": {"family": "lr", "settings": {"C": 0.01}}}
+    models |= {"third": {"family": "lr", "settings": {"ngrams": 1}}, "ensemble": {"family": "ensemble"}}
+    path = write_study(tmp_path, models=models)
+    with pytest.raises(InputError, match="--models lr,lgbm,ensemble"):
+        tune(path, models="lr,ensemble")
+    for names in ("ensemble,lr,weak", "ensemble", "third", "ensemble"):
+        tune(path, models=names)
+    made_of = [run.data.tags.get("members") for run in runs_of(tmp_path, "trial")]
+    assert made_of == [None, None, "lr,weak", None, "lr,third,weak"]

@@ -2,24 +2,21 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import sys
-import time
 import urllib.request
-from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import mlflow
 import optuna
 import pandas as pd
-import psutil
 import pytest
 from sklearn import metrics
 
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
+from tests import services
 
 NEURAL = {"epochs": 2, "learning_rate": 0.01, "mixed_precision": False}
 
@@ -51,8 +48,10 @@ def study(tmp_path_factory, write_study, tiny_encoder, runs_of):
                 "random": {"learning_rate": {"low": 0.001, "high": 0.01, "log": True}},
                 "trials": 2,
             },
+            "cascade": {"family": "cascade", "members": ["lr", "tiny"], "grid": {"tolerance": [0, 0.02]}},
         },
-        budgets={"quick": ["lr", "tiny"]},
+        budgets={"quick": ["lr", "tiny", "cascade"]},
+        subgroups={"columns": ["channel"], "harmless": ["content"]},
     )
     run_steps(make_plan(path), home)
     uri = f"sqlite:///{home}/mlflow.db"
@@ -86,7 +85,7 @@ def predictions_of(study, run_id):
 
 def test_the_figures_in_both_places_are_scikit_learns_on_the_stored_predictions(study):
     evaluations = study.runs("evaluate")
-    assert len(evaluations) == 7  # a classical model has no heads
+    assert len(evaluations) == 10  # a classical model has no heads
     for run in evaluations:
         stored = predictions_of(study, run.info.run_id)
         assert set(stored.index) == set(study.items.index[study.items["part"] != "train"])
@@ -145,6 +144,51 @@ def test_every_logged_model_gives_the_stored_probabilities_from_raw_text(study, 
         expected = stored.filter(regex="^p_")
         assert answers[expected.columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)
         assert ("p_" + answers["label"]).tolist() == expected.idxmax(axis=1).tolist()
+        flags = stored.filter(regex="^(needs_review|in_set_)")
+        assert flags.shape[1] == 4
+        assert answers[flags.columns].equals(flags)
+
+
+def test_a_model_of_unanimous_items_is_calibrated_and_thresholded_on_all_labelled_ones(study):
+    votes = (
+        pd.read_csv(study.home / "votes.csv").query("part == 'validation'").value_counts(["item_id", "label"])
+    )
+    labels = votes[votes >= 2].reset_index("label")["label"]
+    run = next(run for run in study.runs("evaluate") if run.data.tags["condition"] == "pure")
+    stored = predictions_of(study, run.info.run_id).loc[labels.index]
+    assert stored["label"].isna().any()
+    served = stored.filter(regex="^p_").sort_index(axis=1)
+    losses = [
+        metrics.log_loss(labels, (served**power).div((served**power).sum(axis=1), axis=0))
+        for power in (1, 0.97, 1.03)
+    ]
+    assert losses[0] == min(losses)
+    assert stored["needs_review"].sum() == len(labels) // 5
+
+
+def test_each_version_has_a_card_and_takes_another_review_setting(study, tracking):
+    version = study.client.get_model_version_by_alias("small-pure", "champion")
+    f1 = study.results.query(
+        "run_id == @version.run_id and tested_on == 'pure' and metric == 'f1_weighted'"
+    ).iloc[0]
+    card = Path(mlflow.artifacts.download_artifacts(f"{version.source}/MODEL_CARD.md")).read_text()
+    assert f"{f1['value']:.3f} [{f1['ci_low']:.3f}, {f1['ci_high']:.3f}]" in version.description
+    for part in (
+        "simulated data",
+        "all agree",
+        "labelled validation items",
+        "guest book",
+        "\\<very/furious\\>",
+    ):
+        assert part in card
+
+    model, rows = mlflow.pyfunc.load_model("models:/small-pure@champion"), study.items[["text"]]
+    settings = ({"review_budget": 0}, None, {"review_budget": 0.6}, {"target_error": 0})
+    shares = [model.predict(rows, params)["needs_review"].mean() for params in settings]
+    assert 0 == shares[0] < shares[1] < shares[2] < shares[3] == 1
+    assert model.predict(pd.DataFrame({"text": ["\N{HOT BEVERAGE}"]}), settings[0])["needs_review"][0]
+    with pytest.raises(ValueError, match="not both"):
+        model.predict(rows, {"review_budget": 0.1, "target_error": 0.1})
 
 
 def test_a_registered_model_answers_odd_rows_and_names_a_missing_column(study, tracking):
@@ -165,46 +209,25 @@ def test_the_champion_is_served_over_http(study, tracking):
     stored = predictions_of(study, study.client.get_model_version_by_alias("small-fused", "champion").run_id)[
         :5
     ]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    programs = Path(sys.executable).parent
-    command = [
-        programs / "mlflow",
-        "models",
-        "serve",
-        "-m",
-        "models:/small-fused@champion",
-        "--env-manager",
-        "local",
-    ]
-    environment = {
-        **psutil.Process().environ(),
-        "MLFLOW_TRACKING_URI": study.uri,
-        "MLFLOW_DISABLE_TELEMETRY": "true",
-    }
-    environment["PATH"] = f"{programs}:{environment['PATH']}"
-    server = psutil.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], env=environment)
+    port = services.free_port()
+    command = [services.PROGRAMS / "mlflow", "models", "serve", "-m", "models:/small-fused@champion"]
+    command += ["--env-manager", "local", "--host", services.HOST, "--port", port]
     records = study.items.loc[stored.index, ["text", "channel", "table_number"]].to_dict("records")
-    body = json.dumps({"dataframe_records": records}).encode()
-    request = urllib.request.Request(
-        f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
-    )
-    try:
-        for _ in range(600):
-            assert server.poll() is None
-            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-                break
-            time.sleep(0.3)
-        answers = json.load(
-            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120)
-        )
-    finally:
-        for process in [*server.children(recursive=True), server]:
-            process.kill()
+
+    def ask(**more):
+        body = json.dumps({"dataframe_records": records, **more}).encode()
+        address = f"http://{services.HOST}:{port}/invocations"
+        request = urllib.request.Request(address, body, {"Content-Type": "application/json"})
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as reply:
+            return pd.DataFrame(json.load(reply)["predictions"])
+
+    with services.running(command, MLFLOW_TRACKING_URI=study.uri) as server:
+        services.wait_for(port, server)
+        answers = ask()
+        assert ask(params={"review_budget": 1})["needs_review"].all()
+    assert answers["needs_review"].tolist() == stored["needs_review"].tolist()
     expected = stored.filter(regex="^p_")
-    assert pd.DataFrame(answers["predictions"])[expected.columns].to_numpy() == pytest.approx(
-        expected.to_numpy(), abs=1e-5
-    )
+    assert answers[expected.columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)
 
 
 def test_a_classical_model_runs_from_its_own_wheel_without_torch(study, tmp_path):

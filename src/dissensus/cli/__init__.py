@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from dissensus.cli import corpus_commands, dashboards, predict_command, study_commands
+from dissensus.cli import assess_command, corpus_commands, dashboards, predict_command, study_commands
 from dissensus.errors import InputError, without_passwords
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(corpus_commands.init)
 for _name, _help in study_commands.HELP.items():
     app.command(_name, help=_help)(study_commands.study_command(_name))
 app.command()(predict_command.predict)
+app.command()(assess_command.assess)
 app.command()(dashboards.ui)
 
 

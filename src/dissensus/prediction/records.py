@@ -72,7 +72,7 @@ def _post(post: dict[str, Any]) -> Row:
     )
     if not isinstance(tokens, list):
         raise TypeError("'post_tokens' is no list")
-    derived = hatexplain._metadata(post_id or "", votes or [])
+    derived = hatexplain.derived_metadata(post_id or "", votes or [])
     known = {"post_id": post_id, "platform": derived["platform"]} if post_id else {}
     others = {key: value for key, value in post.items() if key != "id" and not isinstance(value, list)}
     # Without votes nobody has named a target yet, which is not the same as naming none.

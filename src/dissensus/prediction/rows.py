@@ -12,7 +12,7 @@ import pandas as pd
 from dissensus.corpus.readers.formats import stream_chunks
 from dissensus.corpus.readers.formats.opening import format_of, readable
 from dissensus.corpus.readers.numbers import could_be_number, to_numbers
-from dissensus.corpus.readers.other_columns import _NO_NUMBER, _typed
+from dissensus.corpus.readers.other_columns import NO_NUMBER, typed_column
 from dissensus.corpus.readers.spelling import excerpt, fold, matching_names, tidy
 from dissensus.corpus.readers.table import Origin, Table
 from dissensus.corpus.spec import CorpusSpec
@@ -57,7 +57,9 @@ def read_rows(
                 cells = pd.Series([str(comments[article] or "") for article in cells], dtype="str")
             is_number = metadata[name] == "number"
             inputs[name] = (
-                _numbers(table, cells, spec) if is_number else _typed(cells.mask(cells == ""), name, spec)
+                _numbers(table, cells, spec)
+                if is_number
+                else typed_column(cells.mask(cells == ""), name, spec)
             )
         index = table.cells.index
         shown = pd.DataFrame({name: _cells(table, name) for name in carried}, index)
@@ -164,7 +166,7 @@ def _comments_per_article(path: Path, spec: CorpusSpec) -> Counter[str]:
 
 def _numbers(table: Table, cells: pd.Series, spec: CorpusSpec) -> pd.Series:
     values = to_numbers(cells, spec.decimal)
-    unread = [cell for cell in cells[np.isnan(values)].unique() if cell and fold(cell) not in _NO_NUMBER]
+    unread = [cell for cell in cells[np.isnan(values)].unique() if cell and fold(cell) not in NO_NUMBER]
     if unread and could_be_number(unread[0]):
         table.refuse(
             cells.isin(unread), cells, "can be read as two numbers. Name the decimal mark with --decimal."

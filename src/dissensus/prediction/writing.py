@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from dissensus.errors import InputError, listing
-from dissensus.report.table import _FORMULA_START
+from dissensus.report.table import FORMULA_START
 
 EXPLANATION = pa.list_(pa.struct([("word", pa.string()), ("weight", pa.float64())]))
 # JSON allows these inside a text, but many programs take them for the end of a line.
@@ -86,7 +86,7 @@ def _csv_cells(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 def _inert(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """With an apostrophe before any text that a spreadsheet would run as a formula."""
     cells = pd.Series(texts, dtype="str")
-    return pa.array(cells.mask(cells.str.lstrip(" ").str.startswith(_FORMULA_START), "'" + cells))
+    return pa.array(cells.mask(cells.str.lstrip(" ").str.startswith(FORMULA_START), "'" + cells))
 
 
 def _write_json_lines(file: IO[bytes], schema: pa.Schema, chunks: Iterable[pa.Table]) -> None:

@@ -12,7 +12,7 @@ from dissensus.stats.bootstrap import Estimate
 MISSING = "missing"
 UNDEFINED = "n/a"
 MINUS = "\N{MINUS SIGN}"
-_FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n")
+FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]")
 
 
@@ -81,7 +81,7 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
             return "" if math.isnan(cell) else f"{cell:.12g}"  # the last digits depend on the processor
         if isinstance(cell, int):
             return str(cell)  # or an empty cell would turn its column into floats
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_START) else cell
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_START) else cell
 
     safe = frame.astype(object).map(as_text) if len(frame) else frame
     header = [str(as_text(name)) for name in frame.columns]

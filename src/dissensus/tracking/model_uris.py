@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from dissensus.errors import InputError, unknown, without_passwords
-from dissensus.home import Home, find_home, opening_store
+from dissensus.home import find_home, opening_store
 
 _LOADER = "dissensus.serving.predictor"
 _FORMS = "models:/NAME@champion, models:/NAME/VERSION, runs:/RUN/model or a model's folder"
@@ -38,7 +38,7 @@ def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
     if uri.startswith(("models:", "runs:")):
         if not (parts := _REGISTERED.fullmatch(uri) or _OF_RUN.fullmatch(uri)):
             raise InputError(f"this is no model URI. Write {_FORMS}.")
-        tracking_uri = _existing_store(home, scratch)
+        tracking_uri = _existing_store(home)
         with opening_store("MLflow", tracking_uri, "MLFLOW_TRACKING_URI"):
             client = MlflowClient(tracking_uri, tracking_uri)
             client.search_experiments(max_results=1)  # a server is not asked anything until now
@@ -55,14 +55,14 @@ def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
     return folder
 
 
-def _existing_store(home: str | None, scratch: Path) -> str:
-    """Both MLflow and `find_home` create what they miss, so the file is looked for first."""
-    folder, named = Path(home or ".").expanduser().resolve(), os.environ.get("MLFLOW_TRACKING_URI")
-    file = Home(folder, named, "").tracking_file if named else folder / "mlflow.db"
-    if file and not file.is_file():
+def _existing_store(home: str | None) -> str:
+    """MLflow creates what it misses, so the file is looked for first."""
+    found = find_home(home)
+    if (file := found.tracking_file) and not file.is_file():
+        named = os.environ.get("MLFLOW_TRACKING_URI")
         remedy = "Correct MLFLOW_TRACKING_URI" if named else "Give the study's folder as --home"
         raise InputError(f"there is no MLflow store at {file}. {remedy}, or run a study first.")
-    return find_home(scratch if named else folder).tracking_uri
+    return found.tracking_uri
 
 
 def _registered(client: MlflowClient, name: str, alias: str | None, version: str | None) -> str:

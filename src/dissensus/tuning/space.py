@@ -35,13 +35,9 @@ class Space:
     def draw(self, number: int) -> dict[str, Any]:
         """Optuna's own grid sampler skips failed cells, and a resumed random one repeats its draws."""
         if number < len(self.fixed):
-            return {name: _as_drawn(self.distributions[name], v) for name, v in self.fixed[number].items()}
+            return self.fixed[number]
         sampler = RandomSampler(int(digest(self._seed, number), 16) % 2**32)
         return optuna.create_study(sampler=sampler).ask(self.distributions).params
-
-
-def _as_drawn(distribution: BaseDistribution, value: Any) -> Any:
-    return distribution.to_external_repr(distribution.to_internal_repr(value))
 
 
 def _distribution(values: Range | list) -> BaseDistribution:

@@ -17,7 +17,7 @@ from dissensus.errors import InputError, listing
 _RESERVED = ("item_id", "text", "split", "group", "label", "annotator")
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-zA-Z]Id$|[a-z]ID$")
 _ANNOTATOR_NAME = re.compile("annotator|worker|rater|coder", re.IGNORECASE)
-_NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "inf", "-inf", "#div/0!", "#value!", "#ref!")
+NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "inf", "-inf", "#div/0!", "#value!", "#ref!")
 
 
 def other_columns(
@@ -57,7 +57,7 @@ def other_columns(
     ):
         table.dropped[f"columns {cause} ({listing(left_out)})"] += len(left_out)
 
-    typed = {_free_name(name, table): _typed(values, name, spec) for name, values in metadata.items()}
+    typed = {_free_name(name, table): typed_column(values, name, spec) for name, values in metadata.items()}
     if not attributes:
         return typed, None
     usual = {_free_name(name, table): _usual_values(table, name, people, len(names)) for name in attributes}
@@ -83,15 +83,15 @@ def _usual_values(table: Table, name: str, people: np.ndarray, count: int) -> pd
     return usual.str.replace(r"^(\d+)\.0+$", r"\1", regex=True).reindex(range(count))
 
 
-def _typed(values: pd.Series, name: str, spec: CorpusSpec) -> pd.Series:
+def typed_column(values: pd.Series, name: str, spec: CorpusSpec) -> pd.Series:
     """Floats if every value is a number or stands for none. Ids and codes stay text."""
     distinct = pd.Series(values.dropna().unique(), dtype="str")
     if _ID_NAME.search(name) or distinct.str.fullmatch(r"0\d+|\d{16,}").any():
         return values
-    if not all(could_be_number(text) or fold(text) in _NO_NUMBER for text in distinct[:100]):
+    if not all(could_be_number(text) or fold(text) in NO_NUMBER for text in distinct[:100]):
         return values  # spares long texts the full attempt
     unread = distinct[np.isnan(to_numbers(distinct, spec.decimal))]
-    if 0 < len(unread) == len(distinct) or any(fold(text) not in _NO_NUMBER for text in unread):
+    if 0 < len(unread) == len(distinct) or any(fold(text) not in NO_NUMBER for text in unread):
         return values
     return pd.Series(to_numbers(values.fillna(""), spec.decimal))
 

@@ -24,12 +24,7 @@ def subgroup_section(analysis: Analysis) -> Section | None:
     held, by_condition = analysis.held, analysis.subgroups
     if not by_condition:
         return None
-    fair = [name for name in by_condition if not analysis.study.leaking(name)]
-    candidates = fair or list(by_condition)
-    finest = max(len(held.samples[name].classes) for name in candidates)
-    main = held.lead(
-        [held.champions[n] for n in candidates if len(held.samples[n].classes) == finest]
-    ).condition
+    main = held.main([held.champions[name] for name in by_condition]).condition
 
     def who(condition: str) -> str:
         return f"{held.champions[condition].model}, trained as {quoted(analysis.study, condition)}"
@@ -54,7 +49,10 @@ def subgroup_section(analysis: Analysis) -> Section | None:
     if others := [table(name) for name in by_condition if name != main]:
         blocks.append(Folded("The other conditions", others))
     return Section(
-        "subgroups", "Whom it fails", blocks, _findings(by_condition[main], who(main)) if fair else []
+        "subgroups",
+        "Whom it fails",
+        blocks,
+        _findings(by_condition[main], who(main)) if not analysis.study.leaking(main) else [],
     )
 
 

@@ -42,7 +42,7 @@ def read_hatexplain(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
             "id": post_id,
             "text": texts[post_id],
             "split": splits.get(post_id),
-            **_metadata(post_id, votes),
+            **derived_metadata(post_id, votes),
         }
         return [{**item, "annotator": v["annotator_id"], "label": v["label"]} for v in votes] or [item]
 
@@ -60,7 +60,7 @@ def read_hatexplain(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
     return replace(corpus, items=items, rationales=kept)
 
 
-def _metadata(post_id: str, votes: list[dict[str, Any]]) -> Row:
+def derived_metadata(post_id: str, votes: list[dict[str, Any]]) -> Row:
     targets = [set(vote.get("target") or ()) - {"None"} for vote in votes]
     named = Counter(target for chosen in targets for target in chosen)
     return {

@@ -1,0 +1,41 @@
+import os
+import signal
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dissensus.errors import InputError
+from dissensus.models.base import Setup, Watcher
+from dissensus.tuning.fitting import run_task
+from dissensus.tuning.pools import processes
+from dissensus.tuning.pools.processes import ProcessPool, worker_environments
+from dissensus.tuning.task import Task, TuningData
+from tests.models.test_families import CLASSES, planted
+
+
+@pytest.mark.parametrize(("asked", "threads"), [("", "5"), ("2", "2"), ("64", "5")])
+def test_workers_divide_the_cores_and_get_a_gpu_each(monkeypatch, asked, threads):
+    monkeypatch.setattr(processes, "available_cores", lambda: 16)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    environments = worker_environments(3, ["4", "7"])
+    assert [found["CUDA_VISIBLE_DEVICES"] for found in environments] == ["4", "7", ""]
+    assert {found["OMP_NUM_THREADS"] for found in environments} == {threads}
+
+
+def test_a_local_pool_outlives_a_worker_and_keeps_neural_trials_to_its_gpus():
+    task = Task("lr", Setup(classes=CLASSES), [{"C": 2}], TuningData("planted", planted(0), planted(1)))
+    with closing(ProcessPool(1, ["0"])) as pool:
+        os.kill(pool._workers[0].process.pid, signal.SIGKILL)
+        pool.submit(task, Watcher())
+        assert not pool.has_room(neural=True)
+        _, [fit] = pool.next_done()
+        assert np.array_equal(fit.raw, run_task(task, Watcher())[0].raw)
+
+        pool.submit(replace(task, variants=[{"C": -1}]), Watcher())
+        with pytest.raises(InputError, match="greater than 0"):
+            pool.next_done()
+    with closing(ProcessPool(2, ["0"])) as pool:
+        pool.submit(replace(task, family="gru", data=None), Watcher())
+        assert (pool.has_room(neural=True), pool.has_room(neural=False)) == (False, True)
