@@ -1,28 +1,30 @@
 """NLTK's data as plain tables, which a fitted model can carry with it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from dissensus.errors import InputError
 
 _SOURCE = "https://github.com/nltk/nltk_data/tree/gh-pages/packages"
 
 
-def _require(folder: str, name: str) -> None:
+def _require(folder: str, name: str) -> Any:
+    """NLTK's pointer to the data, which may be in an archive."""
     import nltk
 
-    for resource in (f"{folder}/{name}.zip", f"{folder}/{name}"):
-        try:
-            nltk.data.find(resource)
-        except LookupError:
-            continue
-        return
+    archived = f"{folder}/{name}.zip/{name}/"
+    for resource in (archived, f"{folder}/{name}"):
+        with suppress(LookupError):
+            return nltk.data.find(resource)
     # A failed download returns False and raises nothing.
     if not nltk.download(name, quiet=True):
         raise InputError(
             f"NLTK's '{name}' data is not installed and could not be downloaded. Get {folder}/{name}.zip "
             f"from {_SOURCE}, save it as DIR/{folder}/{name}.zip, and set NLTK_DATA=DIR."
         )
+    return nltk.data.find(archived)
 
 
 @cache
@@ -35,19 +37,34 @@ def english_stop_words() -> frozenset[str]:
 
 @cache
 def _lemma_table() -> dict[str, str]:
-    """Every word that WordNet's lemmatiser changes: each is a noun's regular or irregular form."""
-    from nltk.corpus import wordnet
-    from nltk.stem import WordNetLemmatizer
+    """Every word that WordNet's lemmatiser changes: each is a noun's regular or irregular form.
 
-    _require("corpora", "wordnet")
-    with wordnet.open("noun.exc") as irregular:
-        forms = {line.split()[0] for line in irregular}
-    endings = wordnet.MORPHOLOGICAL_SUBSTITUTIONS["n"]
-    for noun in wordnet.all_lemma_names("n"):
-        if "_" not in noun:
-            forms.update(noun.removesuffix(base) + ending for ending, base in endings if noun.endswith(base))
-    lemmatize = WordNetLemmatizer().lemmatize
-    return {form: lemma for form in sorted(forms) if (lemma := lemmatize(form)) != form}
+    NLTK's own reader takes several seconds, in every process, because it parses all of WordNet.
+    """
+    from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+    wordnet = _require("corpora", "wordnet")
+
+    def lines(name: str) -> list[str]:
+        with wordnet.join(name).open() as stream:
+            return stream.read().decode().splitlines()
+
+    nouns = {line.partition(" ")[0] for line in lines("index.noun") if not line.startswith(" ")}
+    irregular = {form: bases for form, *bases in map(str.split, lines("noun.exc"))}
+    endings = WordNetCorpusReader.MORPHOLOGICAL_SUBSTITUTIONS["n"]
+    forms = set(irregular)
+    for ending, base in endings:
+        forms.update(
+            noun.removesuffix(base) + ending for noun in nouns if noun.endswith(base) and "_" not in noun
+        )
+
+    def lemma_of(form: str) -> str:
+        regular = (form.removesuffix(ending) + base for ending, base in endings if form.endswith(ending))
+        return min(
+            (word for word in (form, *irregular.get(form, regular)) if word in nouns), key=len, default=form
+        )
+
+    return {form: lemma for form in sorted(forms) if (lemma := lemma_of(form)) != form}
 
 
 def english_lemmas(known_words: Iterable[str]) -> dict[str, str]:
