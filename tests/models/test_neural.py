@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,6 +141,7 @@ def test_scoring_follows_a_change_of_the_weights(change):
     else:
         body.load_state_dict({name: value * 2 for name, value in body.state_dict().items()})
     assert torch.equal(score(body), score(EncoderBody(body.encoder)))
+    assert torch.equal(score(body), score(pickle.loads(pickle.dumps(body))))
     assert not torch.equal(score(body), before)
 
 
@@ -151,6 +154,7 @@ def test_packing_keeps_every_sequence_whole(lengths):
         assert packed.ids[tokens].tolist() == sequence.tolist()
         assert packed.positions[tokens].tolist() == list(range(len(sequence)))
         assert packed.starts[index] == tokens[0]
+        assert packed.columns[tokens[0]] % 2 == 0
     assert packed.tokens[packed.rows, packed.columns][:real].tolist() == list(range(real))
     assert set(packed.owners[packed.rows, packed.columns][real:]) == {-1}
     assert set(packed.tokens[packed.owners == -1]) == {real}

@@ -1,7 +1,7 @@
 """Any Hugging Face encoder, by name or folder, fine-tuned whole."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from dissensus.errors import InputError
 from dissensus.models.base import Inputs
 from dissensus.models.neural import packed_encoder
 from dissensus.models.neural.encoder_layers import Layer, cast_layers
+from dissensus.models.neural.kernels import cast
 from dissensus.models.neural.model import NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
 from dissensus.models.neural.padding import in_length_groups
@@ -38,6 +39,10 @@ class EncoderBody(Body):
         self._scoring_layers: dict[torch.dtype, list[Layer]] = {}
         self.register_load_state_dict_post_hook(EncoderBody._forget_layers)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """oneDNN's tensors can be neither copied nor pickled."""
+        return super().__getstate__() | {"_scoring_layers": {}}
+
     def train(self, mode: bool = True) -> Self:
         if mode:
             self._forget_layers()
@@ -54,9 +59,9 @@ class EncoderBody(Body):
 
     def _layers(self, dtype: torch.dtype) -> list[Layer]:
         if self.training or torch.is_grad_enabled():
-            return cast_layers(self.encoder, dtype)
+            return cast_layers(self.encoder, partial(cast, dtype=dtype, scoring=False))
         if dtype not in self._scoring_layers:
-            self._scoring_layers[dtype] = cast_layers(self.encoder, dtype)
+            self._scoring_layers[dtype] = cast_layers(self.encoder, partial(cast, dtype=dtype, scoring=True))
         return self._scoring_layers[dtype]
 
     def _forget_layers(self, *_: object) -> None:

@@ -4,10 +4,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from dissensus.models.neural.hardware import cpu_has_bf16
+
+_USUAL_ROWS = 2_048
 
 
 class Dense(NamedTuple):
@@ -15,6 +17,14 @@ class Dense(NamedTuple):
 
     weight: Tensor
     bias: Tensor
+
+
+def cast(layer: nn.Linear, dtype: torch.dtype, scoring: bool) -> Dense:
+    """For scoring, the weights also get the layout that oneDNN would otherwise make for each product."""
+    weight = layer.weight.to(dtype)
+    if scoring and _suits_onednn(weight):
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+    return Dense(weight, layer.bias.to(dtype))
 
 
 def linear(values: Tensor, dense: Dense) -> Tensor:

@@ -35,8 +35,9 @@ def pack(sequences: Sequence[np.ndarray], pad_id: int) -> Packed:
     owners = np.repeat(np.arange(len(lengths)), lengths)
     positions = np.pad(np.arange(real) - starts[owners], (0, filler))
 
+    # The CPU sums bf16 products in pairs. From an even column, a sequence is rounded alike in any batch.
     # The filler's cell is placed as one more sequence, the last.
-    width, first_rows, first_columns = _smallest_grid([*lengths, 1])
+    width, first_rows, first_columns = _smallest_grid([*(lengths + lengths % 2), 2])
     owners = np.pad(owners, (0, filler), constant_values=-1)
     rows, columns = first_rows[owners], first_columns[owners] + positions
     tokens = np.full((rows.max() + 1, width), real)
