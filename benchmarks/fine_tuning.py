@@ -1,109 +1,166 @@
-"""Fine-tuning speed and memory beside the Hugging Face Trainer with its defaults.
+"""Fine-tuning speed and memory beside the Hugging Face Trainer at its best.
 
-Both train the same checkpoint on the same seeded sample of a corpus, in batches of 32, each in a process of
-its own. The Trainer pads each batch to its longest text. The first two steps of each are not timed.
+The Trainer gets mixed precision, fused AdamW and length grouping. Its own sampler groups the whole corpus,
+and the batches at evenly spaced quantiles of length stand for that epoch. Dissensus gets the same posts, and
+draws its batches from them at random. Each loop has a process of its own and runs two epochs over these
+posts, of which the second is timed.
+
+The limit is the speed at which 6 operations per token and layer weight would run at the median rate of a
+large matrix product, which is measured before and after each encoder's loops.
 
     python benchmarks/fine_tuning.py --data dataset.json
 """
 
-import argparse
-import json
-import resource
-import subprocess
-import sys
+import statistics
 import tempfile
-import time
-from pathlib import Path
+from itertools import pairwise
+from typing import NamedTuple
 
-import numpy as np
+import harness
+from harness import BATCH, MAX_LENGTH, Machine, Posts, clock, in_own_process
 
-from dissensus import read_corpus
-from dissensus.corpus.download import fetch
-from dissensus.corpus.tally import tally
-from dissensus.models import model_class
-from dissensus.models.base import Examples, Setup, Watcher
-from dissensus.studies.loading import load_study
-
-BATCH = 32
-UNTIMED = 2
+STEPS = {"cpu": 10, "mps": 30, "cuda": 200}
 
 
-class Stopwatch(Watcher):
-    def __init__(self) -> None:
-        self.times: list[float] = []
-
-    def progress(self, done: int, total: int) -> None:
-        self.times.append(time.perf_counter())
-
-    def rate(self) -> float:
-        return BATCH * (len(self.times) - UNTIMED) / (self.times[-1] - self.times[UNTIMED - 1])
+class Sample(NamedTuple):
+    posts: Posts  # in the order of the Trainer's batches
+    tokens: int
+    operations: float
 
 
-def sample(data: str, steps: int) -> tuple[Examples, Setup]:
-    corpus = read_corpus(Path(data) if data else fetch(load_study("ambiguity").corpus.download))
-    items = corpus.items.sample(BATCH * (steps + UNTIMED), random_state=0)
-    labels = tally(corpus.votes, items["item_id"], corpus.classes).counts.argmax(axis=1)
-    return Examples(items, np.eye(len(corpus.classes))[labels]), Setup(classes=corpus.classes)
-
-
-def with_dissensus(checkpoint: str, examples: Examples, setup: Setup, watch: Stopwatch, mixed: bool) -> str:
-    settings = {"checkpoint": checkpoint, "epochs": 1, "batch_size": BATCH, "mixed_precision": mixed}
-    model = model_class("encoder")(setup, settings)
-    model.fit(examples, examples.take(np.arange(4)), watch)
-    return model.device
-
-
-def with_trainer(checkpoint: str, examples: Examples, setup: Setup, watch: Stopwatch) -> str:
+def draw_sample(checkpoint: str, posts: Posts, steps: int) -> Sample:
+    import torch
     import transformers
-
-    class Callback(transformers.TrainerCallback):
-        def on_step_end(self, args, state, control, **_) -> None:
-            watch.progress(state.global_step, state.max_steps)
+    from transformers.trainer_pt_utils import LengthGroupedSampler
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint)
+    lengths = [
+        len(ids) for ids in tokenizer(posts.texts, truncation=True, max_length=MAX_LENGTH)["input_ids"]
+    ]
+    order = list(LengthGroupedSampler(BATCH, lengths=lengths, generator=torch.Generator().manual_seed(0)))
+    batches = [order[start : start + BATCH] for start in range(0, len(order) - BATCH + 1, BATCH)]
+    batches.sort(key=lambda rows: -max(lengths[row] for row in rows))
+    rows = [row for step in range(steps) for row in batches[int((step + 0.5) / steps * len(batches))]]
+    config = transformers.AutoConfig.from_pretrained(checkpoint)
+    width = config.hidden_size
+    weights = config.num_hidden_layers * (4 * width**2 + 2 * width * config.intermediate_size)
+    tokens = sum(lengths[row] for row in rows)
+    return Sample(posts.take(rows), tokens, 6 * weights * tokens)
+
+
+def product_rates(machine: Machine) -> list[float]:
+    """Operations per second, for each product in about a second of them."""
+    import torch
+
+    from dissensus.models.neural.memory import keeping_freed_memory
+
+    size = 8192 if machine.device == "cuda" else 2048
+    left, right = torch.randn(2, size, size, device=machine.device).to(getattr(torch, machine.dtype))
+    times = []
+    with keeping_freed_memory():  # page faults would lower the limit
+        while len(times) < 8 or times[-1] - times[2] < 1:
+            torch.nn.functional.linear(left, right)
+            times.append(clock())
+    return [2 * size**3 / (end - start) for start, end in pairwise(times[2:])]
+
+
+def time_dissensus(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float, str]:
+    from dissensus.models.base import Watcher
+
+    class Stopwatch(Watcher):
+        def curve(self, step: int, **values: float) -> None:
+            if step == 1 and "epoch_val_loss" in values:
+                self.start = clock()
+
+        def progress(self, done: int, total: int) -> None:
+            if done == total:
+                self.seconds = clock() - self.start
+
+    watch = Stopwatch()
+    harness.fit_dissensus(checkpoint, posts, 2, watch)
+    return watch.seconds, harness.peak_memory()
+
+
+def time_trainer(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float, str]:
+    import transformers
+
+    class Stopwatch(transformers.TrainerCallback):
+        def on_epoch_begin(self, *_, **__) -> None:
+            self.start = clock()
+
+        def on_epoch_end(self, *_, **__) -> None:
+            self.seconds = clock() - self.start
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        checkpoint, num_labels=len(setup.classes)
+        checkpoint, num_labels=len(posts.classes)
     )
     rows = [
-        {**tokenizer(text, truncation=True, max_length=128), "labels": int(label)}
-        for text, label in zip(examples.texts(setup.cleaning), examples.labels, strict=True)
+        {**tokenizer(text, truncation=True, max_length=MAX_LENGTH), "labels": label}
+        for text, label in zip(posts.texts, posts.labels, strict=True)
     ]
+    watch = Stopwatch()
     with tempfile.TemporaryDirectory() as folder:
         arguments = transformers.TrainingArguments(
-            folder, per_device_train_batch_size=BATCH, num_train_epochs=1, report_to=[]
+            folder,
+            per_device_train_batch_size=BATCH,
+            num_train_epochs=2,
+            learning_rate=2e-5,
+            train_sampling_strategy="sequential",  # the posts come grouped
+            optim="adamw_torch_fused",
+            bf16=machine.dtype == "bfloat16",
+            fp16=machine.dtype == "float16",
+            use_cpu=machine.device == "cpu",
+            save_strategy="no",
+            report_to=[],
+            disable_tqdm=True,
         )
-        transformers.Trainer(
-            model, arguments, train_dataset=rows, processing_class=tokenizer, callbacks=[Callback()]
-        ).train()
-    return f"{arguments.device.type} float32"
+        trainer = transformers.Trainer(
+            model, arguments, train_dataset=rows, processing_class=tokenizer, callbacks=[watch]
+        )
+        trainer.remove_callback(transformers.PrinterCallback)
+        trainer.train()
+    return watch.seconds, harness.peak_memory()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", default="", help="a corpus; HateXplain is downloaded if it is left out")
-    parser.add_argument("--checkpoint", default="albert/albert-base-v2")
-    parser.add_argument("--steps", type=int, default=12)
-    parser.add_argument("--only", choices=["trainer", "dissensus", "dissensus-fp32"], help=argparse.SUPPRESS)
+    parser = harness.parser(__doc__)
+    parser.add_argument("--steps", type=int, help="timed steps; by default 10 on a CPU and 200 with CUDA")
     options = parser.parse_args()
-    if options.only:
-        watch = Stopwatch()
-        given = options.checkpoint, *sample(options.data, options.steps), watch
-        device = (
-            with_trainer(*given)
-            if options.only == "trainer"
-            else with_dissensus(*given, options.only == "dissensus")
-        )
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print("\n" + json.dumps([device, watch.rate(), peak / 1e9]))
-        return
-
-    print("| Loop | Device | Posts per second | Against the Trainer | Peak memory |\n|---|---|---|---|---|")
-    baseline = None
-    for name in ("trainer", "dissensus", "dissensus-fp32"):
-        output = subprocess.check_output([sys.executable, *sys.argv, "--only", name], text=True)
-        device, rate, peak = json.loads(output.splitlines()[-1])
-        baseline = baseline or rate
-        print(f"| {name} | {device} | {rate:.1f} | {rate / baseline:.1f}x | {peak:.1f} GB |", flush=True)
+    posts, machine = in_own_process(harness.survey, options.data)
+    steps = options.steps or STEPS[machine.device]
+    print(f"{machine.name}, {machine.dtype}, {steps} steps of {BATCH} posts\n")
+    harness.print_head(
+        "Encoder",
+        "Tokens per post",
+        "Limit, GFLOP/s",
+        "Loop",
+        "Posts per second",
+        "Against the `Trainer`",
+        "Share of the limit",
+        "Peak memory",
+    )
+    after = in_own_process(product_rates, machine)
+    for checkpoint in options.checkpoints.split(","):
+        sample = in_own_process(draw_sample, checkpoint, posts, steps)
+        before, count = after, len(sample.posts.texts)
+        peer = in_own_process(time_trainer, checkpoint, sample.posts, machine)
+        ours = in_own_process(time_dissensus, checkpoint, sample.posts, machine)
+        after = in_own_process(product_rates, machine)
+        limit = statistics.median(before + after)
+        for loop, (seconds, memory) in {"`Trainer`": peer, "Dissensus": ours}.items():
+            harness.print_row(
+                f"`{checkpoint}`",
+                f"{sample.tokens / count:.1f}",
+                f"{limit / 1e9:,.0f}",
+                loop,
+                f"{count / seconds:.1f}",
+                f"{peer[0] / seconds:.2f}x",
+                f"{sample.operations / seconds / limit:.0%}",
+                memory,
+            )
 
 
 if __name__ == "__main__":
