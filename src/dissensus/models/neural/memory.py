@@ -49,13 +49,15 @@ def keeping_freed_memory() -> Iterator[None]:
         yield
         return
     libc = ctypes.CDLL(None)
-    trim_threshold, mmap_max = -1, -4  # from malloc.h
+    trim_threshold, mmap_threshold, mmap_max = -1, -3, -4  # from malloc.h
     libc.mallopt(mmap_max, 0)
     libc.mallopt(trim_threshold, 2**31 - 1)
     try:
         yield
     finally:
         libc.mallopt(mmap_max, 65_536)
+        # glibc no longer adapts these two, so they get the highest values that it would reach.
+        libc.mallopt(mmap_threshold, 2**25)
         libc.mallopt(trim_threshold, 2**26)
         libc.malloc_trim(0)
         _keeping.release()
