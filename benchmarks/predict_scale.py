@@ -21,6 +21,7 @@ def prepare(folder: Path, files: dict[Path, int]) -> None:
     import numpy as np
 
     from dissensus.corpus.simulated import CLASSES, simulate_corpus
+    from dissensus.corpus.text import common_words
     from dissensus.models import model_class
     from dissensus.models.base import Examples, Setup, Watcher
     from dissensus.serving.packaging import write_mlflow_model
@@ -33,7 +34,9 @@ def prepare(folder: Path, files: dict[Path, int]) -> None:
     model = model_class("lr")(Setup(classes=CLASSES), {})
     model.fit(examples, examples, Watcher())
     review = ReviewRule.fit(labels, model.predict(examples), ReviewSpec())
-    write_mlflow_model(Predictor(model, 1.0, review), folder / "model", {})
+    write_mlflow_model(
+        Predictor(model, 1.0, review, common_words(corpus.items["text"])), folder / "model", {}
+    )
 
     for path, rows in files.items():
         posts = corpus.items[["text"]].sample(rows, replace=True, random_state=0, ignore_index=True)

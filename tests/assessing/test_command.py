@@ -143,3 +143,15 @@ def test_explanations_find_the_words_that_set_the_label(run):
 def test_refusals(run, arguments, message):
     with pytest.raises(InputError, match=message):
         run(arguments)
+
+
+def test_the_served_label_decides_and_a_perfect_score_is_not_certain(run, monkeypatch):
+    def calibrated(predictor, inputs):
+        calm = inputs.table["text"].str.contains("lovely").to_numpy()[:, None]
+        assert predictor.model.setup.classes[0] == "content"
+        return np.where(calm, [0.4, 0.3, 0.3], [0.1, 0.5, 0.4])
+
+    monkeypatch.setattr("dissensus.serving.predictor.Predictor._calibrated", calibrated)
+    _, row = run(f"cases.csv {MAP} --item text")
+    assert row("overall", "all", "accuracy").value == pytest.approx(1 - 20 / 144)
+    assert row("overall", "all", "recall_cross").ci_low < row("overall", "all", "recall_cross").value == 1

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from dissensus.corpus.simulated import CLASSES, simulate_corpus
+from dissensus.corpus.text import common_words
 from dissensus.models import model_class
 from dissensus.models.base import Examples, Setup, Watcher
 from dissensus.serving.packaging import write_mlflow_model
@@ -22,7 +23,12 @@ def fit_predictor(reviews):
         model = model_class("lr")(Setup(classes=CLASSES, **setup), {"C": 10, "ngrams": 1})
         model.fit(examples, examples, Watcher())
         probabilities = Predictor(model, 1.3).probabilities(reviews.items)
-        return Predictor(model, 1.3, ReviewRule.fit(labels, probabilities, ReviewSpec()))
+        return Predictor(
+            model,
+            1.3,
+            ReviewRule.fit(labels, probabilities, ReviewSpec()),
+            common_words(reviews.items["text"]),
+        )
 
     return fit
 

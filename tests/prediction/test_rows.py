@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from dissensus import InputError, read_corpus
+from dissensus.corpus.columns import as_categories
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.prediction.rows import read_rows
 
@@ -83,11 +84,10 @@ def test_named_and_kept_columns(read):
 
 def test_metadata_is_typed_as_in_a_corpus(read, tmp_path):
     content = "text;Likes;label;score;vote\na;1,5;x;0.50;p\nb;NA;;NA;q\nc;40%;y;2;p\n"
-    kinds = {"Likes": "number", "source_label": "category", "score": "category"}
+    kinds = {"Likes": "number", "source_label": "category", "score": "code"}
     inputs, _ = read(content, metadata=kinds)
-    pd.testing.assert_frame_equal(
-        inputs, read_corpus(tmp_path / "posts.csv", label="vote").items[list(inputs)]
-    )
+    items = read_corpus(tmp_path / "posts.csv", label="vote").items[list(inputs)]
+    pd.testing.assert_frame_equal(inputs.apply(as_categories), items.apply(as_categories))
 
 
 def test_hatexplain_is_read_as_in_a_corpus_and_without_votes(read, tmp_path):

@@ -7,6 +7,8 @@ import pytest
 
 from dissensus import InputError
 from dissensus.corpus.spec import CorpusSpec
+from dissensus.models import model_class
+from dissensus.models.base import Examples, Inputs, Setup, Watcher
 from dissensus.prediction.scoring import score_file
 from dissensus.report.table import write_csv
 from dissensus.serving.predictor import Predictor
@@ -18,7 +20,7 @@ READERS = {
 }
 CLASSES = ("content", "grumbling", "furious")
 ANSWERS = ["label", *(f"p_{c}" for c in CLASSES), "needs_review", *(f"in_set_{c}" for c in CLASSES)]
-FORMULAS = ["=1+1", "+1", "-1", "@cook", " =2", "\tsoup", "a\rb", "a\u2028b", "it's fine", ""]
+FORMULAS = ["=1+1", "+1", "-1+1", "@cook", " =2", "\tsoup", "a\rb", "a\u2028b", "it's fine", ""]
 
 
 @pytest.fixture
@@ -135,3 +137,23 @@ def test_a_replaced_file_keeps_its_link_and_its_permissions(score, tmp_path):
     assert len(score({"text": ["a"]}, "latest.csv")) == 1
     assert (tmp_path / "latest.csv").is_symlink()
     assert (tmp_path / "private.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_ids_survive_a_minus_sign_and_being_a_pandas_index(predictor, tmp_path, small_chunks):
+    pd.DataFrame({"text": ["a", "b", "c"]}, pd.RangeIndex(-10, 20, 10, name="id")).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    score_file(predictor, tmp_path / "a.parquet", tmp_path / "a.csv", CorpusSpec())
+    assert pd.read_csv(tmp_path / "a.csv")["id"].tolist() == [-10, 0, 10]
+
+
+@pytest.mark.parametrize(
+    ("trained", "typed"), [(["1.10", "beta"], "1.10"), ([1.1, 7.0], "1.10"), ([7.0, 2.0], "007")]
+)
+def test_a_category_is_read_as_in_training_whatever_the_other_rows_hold(score, trained, typed):
+    table = pd.DataFrame({"text": ["tea"] * 8, "app": trained * 4})
+    model = model_class("lr")(Setup(classes=("a", "b"), columns={"app": "category"}), {"C": 100})
+    model.fit(Examples(table, np.eye(2)[[0, 1] * 4]), None, Watcher())
+    for other in ("2", "beta"):
+        answers = score({"text": ["tea"] * 2, "app": [typed, other]}, predictor=Predictor(model, 1))
+        assert answers["p_a"][0] == pytest.approx(model.predict(Inputs(table))[0, 0])

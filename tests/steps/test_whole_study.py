@@ -186,7 +186,10 @@ def test_each_version_has_a_card_and_takes_another_review_setting(study, trackin
     settings = ({"review_budget": 0}, None, {"review_budget": 0.6}, {"target_error": 0})
     shares = [model.predict(rows, params)["needs_review"].mean() for params in settings]
     assert 0 == shares[0] < shares[1] < shares[2] < shares[3] == 1
-    assert model.predict(pd.DataFrame({"text": ["\N{HOT BEVERAGE}"]}), settings[0])["needs_review"][0]
+    texts = ["\N{HOT BEVERAGE} @me #soup", "这是一个测试", "", "zzz soup"]
+    assert model.predict({"text": texts}, settings[0])["needs_review"].tolist() == [True, True, True, False]
+    for odd in ([float("nan")], [12], pd.Categorical(["soup"])):
+        assert len(model.predict(pd.DataFrame({"text": odd}))) == 1
     with pytest.raises(ValueError, match="not both"):
         model.predict(rows, {"review_budget": 0.1, "target_error": 0.1})
 
@@ -201,6 +204,8 @@ def test_a_registered_model_answers_odd_rows_and_names_a_missing_column(study, t
         }
     )
     assert model.predict(rows).filter(regex="^p_").sum(axis=1).tolist() == pytest.approx([1, 1, 1])
+    columns = rows.fillna({"text": "", "channel": "", "table_number": 0})
+    assert model.predict(columns.to_dict("list")).equals(model.predict(columns))
     with pytest.raises(mlflow.MlflowException, match="channel"):
         model.predict(rows[["text"]])
 
@@ -214,8 +219,8 @@ def test_the_champion_is_served_over_http(study, tracking):
     command += ["--env-manager", "local", "--host", services.HOST, "--port", port]
     records = study.items.loc[stored.index, ["text", "channel", "table_number"]].to_dict("records")
 
-    def ask(**more):
-        body = json.dumps({"dataframe_records": records, **more}).encode()
+    def ask(**fields):
+        body = json.dumps(fields).encode()
         address = f"http://{services.HOST}:{port}/invocations"
         request = urllib.request.Request(address, body, {"Content-Type": "application/json"})
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as reply:
@@ -223,8 +228,9 @@ def test_the_champion_is_served_over_http(study, tracking):
 
     with services.running(command, MLFLOW_TRACKING_URI=study.uri) as server:
         services.wait_for(port, server)
-        answers = ask()
-        assert ask(params={"review_budget": 1})["needs_review"].all()
+        answers = ask(dataframe_records=records)
+        assert ask(inputs=pd.DataFrame(records).to_dict("list")).equals(answers)
+        assert ask(dataframe_records=records, params={"review_budget": 1})["needs_review"].all()
     assert answers["needs_review"].tolist() == stored["needs_review"].tolist()
     expected = stored.filter(regex="^p_")
     assert answers[expected.columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)

@@ -69,6 +69,7 @@ def measure_subgroups(
     item_ids: pd.Index,
     labels: np.ndarray,
     probabilities: np.ndarray,
+    predicted: np.ndarray,
     classes: Sequence[str],
     harmless: Sequence[str],
     bootstrap: Bootstrap,
@@ -84,7 +85,7 @@ def measure_subgroups(
         row[unannotated["position"][unannotated["column"] == column]] = UNANNOTATED
         row[positions] = MEMBER
     harmful = np.array([name not in harmless for name in classes])
-    scores, flagged = probabilities[:, harmful].sum(axis=1), harmful[probabilities.argmax(axis=1)]
+    scores, flagged = probabilities[:, harmful].sum(axis=1), harmful[predicted]
     return SubgroupFigures(
         tuple(harmless),
         tuple(name for name in classes if name not in harmless),
@@ -104,7 +105,14 @@ def subgroup_figures(held: HeldOut, evaluation: Evaluation) -> SubgroupFigures |
         return None
     item_ids, probabilities = held.item_ids[sample.rows], held.on(sample, evaluation)
     return measure_subgroups(
-        corpus.subgroups, item_ids, sample.labels, probabilities, sample.classes, harmless, sample.bootstrap
+        corpus.subgroups,
+        item_ids,
+        sample.labels,
+        probabilities,
+        probabilities.argmax(axis=1),
+        sample.classes,
+        harmless,
+        sample.bootstrap,
     )
 
 

@@ -19,8 +19,9 @@ from dissensus.errors import InputError, located
 from dissensus.serving.explanation import word_weights
 from dissensus.serving.predictor import Predictor
 from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
+from dissensus.stats.metrics import class_metric_name, class_metrics, class_terms
 from dissensus.stats.scores import score_draws
-from dissensus.stats.statistic import mean
+from dissensus.stats.statistic import Statistic, mean
 from dissensus.stats.subgroups import rate_estimate
 
 BLANK = "(blank)"
@@ -78,12 +79,24 @@ def assess_model(
 
     answers = pd.concat(map(predictor.predict, _batches(items, _BATCH_ITEMS, "Predicting")))
     probabilities = label_map.add_up(answers[[f"p_{name}" for name in own_classes]].to_numpy(), own_classes)
-    correct, bootstrap = probabilities.argmax(axis=1) == labels, selection.bootstrap
+    # The served label decides, although another label's classes may add up to more.
+    decided = label_map.add_up(answers["label"].to_numpy()[:, None] == np.array(own_classes), own_classes)
+    predicted, bootstrap = decided.argmax(axis=1), selection.bootstrap
+    correct = predicted == labels
 
-    results = [
-        Result("overall", "", "all", metric, estimate(draws), len(items))
-        for metric, draws in score_draws(bootstrap, labels, probabilities, classes).items()
-    ]
+    draws = score_draws(bootstrap, labels, probabilities, classes)
+    draws |= class_metrics(
+        bootstrap.draws(Statistic(class_terms(labels, decided), lambda sums: sums)), classes
+    )
+    rate_sizes = {"accuracy": len(items)} | {
+        class_metric_name(metric, name): int((among == index).sum())
+        for index, name in enumerate(classes)
+        for metric, among in (("precision", predicted), ("recall", labels))
+    }
+    results = []
+    for metric, values in draws.items():
+        value = rate_estimate(values, rate_sizes[metric]) if metric in rate_sizes else estimate(values)
+        results.append(Result("overall", "", "all", metric, value, len(items)))
     if "needs_review" in answers:
         flagged = answers["needs_review"].to_numpy(bool)
         everything = {"all": np.ones(len(items), bool)}
@@ -98,7 +111,9 @@ def assess_model(
     figures = None
     if members is not None:
         item_ids = pd.Index(items["item_id"])
-        figures = measure_subgroups(members, item_ids, labels, probabilities, classes, harmless, bootstrap)
+        figures = measure_subgroups(
+            members, item_ids, labels, probabilities, predicted, classes, harmless, bootstrap
+        )
     return Assessment(label_map, selection, results, figures)
 
 

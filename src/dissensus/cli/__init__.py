@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import gc
 import logging
 import os
 import signal
@@ -30,6 +31,7 @@ def main() -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    gc.set_threshold(20_000)  # at Python's 700, a fifth of the start goes into collecting no garbage
     if "MLFLOW_RUN_ID" in os.environ:
         from dissensus.tracking.launcher import leave_launcher
 

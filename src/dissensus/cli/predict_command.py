@@ -79,11 +79,14 @@ def predict(
         )
     check_output(out, paths[0])
 
-    from dissensus.prediction.loading import load_predictor
     from dissensus.prediction.scoring import score_file
+    from dissensus.serving.packaging import read_mlflow_model
+    from dissensus.tracking.model_uris import downloaded_model
 
+    with downloaded_model(model, home) as folder:
+        predictor = read_mlflow_model(folder)
     scored = score_file(
-        load_predictor(model, home),
+        predictor,
         paths[0],
         out,
         spec,

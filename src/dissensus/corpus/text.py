@@ -2,6 +2,8 @@
 
 import html
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from typing import Literal
 
 import regex
@@ -45,6 +47,12 @@ def clean(text: str, cleaning: Cleaning = "social") -> str:
 def words(text: str) -> list[str]:
     """Split into lower-case words. In scripts written without spaces, each character is a word."""
     return _WORD.findall(text.lower())
+
+
+def common_words(texts: Iterable[str], most: int = 50_000) -> frozenset[str]:
+    """Those that are in two texts or more, without placeholders and symbols."""
+    counts = Counter(word for text in texts for word in dict.fromkeys(words(text)) if word[0].isalnum())
+    return frozenset(word for word, count in counts.most_common(most) if count > 1)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

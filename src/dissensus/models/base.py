@@ -98,6 +98,7 @@ class Model(ABC):
     # A count such that a fit with more of it contains the fit with less. See `shortened`.
     nested_setting: ClassVar[str | None] = None
     settings: Any  # an instance of `schema`
+    metadata: Any  # the MetadataEncoder of a fitted single model
 
     def __init__(self, setup: Setup, settings: Mapping[str, object]) -> None:
         self.setup = setup

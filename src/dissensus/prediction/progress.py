@@ -17,7 +17,7 @@ class Progress:
     """A live line in a terminal, and a line now and then in a log. A stream does not know its length."""
 
     def __init__(self) -> None:
-        self.rows = self.without_text = 0
+        self.rows = self.without_text = self.with_line_breaks = 0
         self.to_review: int | None = None  # a model may have no review rule
         self.labels: Counter[str] = Counter()
         self._status = Status("Scoring", console=Console(stderr=True))
@@ -34,6 +34,7 @@ class Progress:
     def count(self, texts: pd.Series, answers: pd.DataFrame) -> None:
         self.rows += len(answers)
         self.without_text += int((texts == "").sum())
+        self.with_line_breaks += int(texts.str.contains("\n", regex=False).sum())
         self.labels.update(answers["label"].tolist())
         if "needs_review" in answers:
             self.to_review = (self.to_review or 0) + int(answers["needs_review"].sum())
@@ -54,4 +55,6 @@ class Progress:
             lines.append(f"Need review: {self.to_review:,} ({self.to_review / self.rows:.1%})")
         if self.without_text:
             lines.append(f"Without a text: {self.without_text:,}")
+        if self.with_line_breaks:  # a stray quotation mark can join rows into one
+            lines.append(f"Texts of several lines: {self.with_line_breaks:,}")
         return lines

@@ -12,7 +12,7 @@ import pandas as pd
 from dissensus.corpus.readers.formats import stream_chunks
 from dissensus.corpus.readers.formats.opening import format_of, readable
 from dissensus.corpus.readers.numbers import could_be_number, to_numbers
-from dissensus.corpus.readers.other_columns import NO_NUMBER, typed_column
+from dissensus.corpus.readers.other_columns import NO_NUMBER
 from dissensus.corpus.readers.spelling import excerpt, fold, matching_names, tidy
 from dissensus.corpus.readers.table import Origin, Table
 from dissensus.corpus.spec import CorpusSpec
@@ -38,7 +38,7 @@ def read_rows(
     keep: Sequence[str] = (),
     with_text: bool = True,
 ) -> Iterator[Rows]:
-    """At least one chunk. `metadata` gives the kind of each column that the model needs."""
+    """At least one chunk. `metadata` says of each column that the model needs: number, category or code."""
     spec, tables = _tables(path, spec, [*metadata, *keep])
     first = next(tables)
     text = _text_column(first, spec)
@@ -55,12 +55,11 @@ def read_rows(
             cells = tidy(_cells(table, source))
             if name == _COMMENT_COUNT and comments is not None:
                 cells = pd.Series([str(comments[article] or "") for article in cells], dtype="str")
-            is_number = metadata[name] == "number"
-            inputs[name] = (
-                _numbers(table, cells, spec)
-                if is_number
-                else typed_column(cells.mask(cells == ""), name, spec)
-            )
+            if metadata[name] == "number":
+                cells = _numbers(table, cells, spec)
+            elif metadata[name] == "code":
+                cells = _codes(cells, spec)
+            inputs[name] = cells
         index = table.cells.index
         shown = pd.DataFrame({name: _cells(table, name) for name in carried}, index)
         if item is None:
@@ -175,3 +174,9 @@ def _numbers(table: Table, cells: pd.Series, spec: CorpusSpec) -> pd.Series:
         cells.isin(unread), cells, "is not a number, and the model needs one. Correct it, or leave it blank."
     )
     return pd.Series(values)
+
+
+def _codes(cells: pd.Series, spec: CorpusSpec) -> pd.Series:
+    """Categories that were numbers in training. Any other text is a category that the model has not seen."""
+    numbers = pd.Series(to_numbers(cells, spec.decimal), dtype=object)
+    return numbers.where(numbers.notna() | cells.map(fold).isin(NO_NUMBER), cells)

@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from dissensus.corpus.spec import CorpusSpec
+from dissensus.models.base import Model
+from dissensus.models.composite import CompositeModel
 from dissensus.prediction.progress import Progress
 from dissensus.prediction.rows import Rows, read_rows, with_free_names
 from dissensus.prediction.writing import EXPLANATION, check_output, write_answers
@@ -31,11 +33,18 @@ def score_file(
 ) -> Progress:
     """Write an answer for each row of `path` to `out`. `spec` says how to read it."""
     check_output(out, path)
-    chunks = read_rows(path, spec, predictor.model.setup.columns, keep, with_text)
+    chunks = read_rows(path, spec, _column_kinds(predictor.model), keep, with_text)
     first = next(chunks)  # a wrong column is refused before any folder is made
     with Progress() as progress:
         write_answers(out, _answered(predictor, chain([first], chunks), params, explain, progress))
     return progress
+
+
+def _column_kinds(model: Model) -> dict[str, str]:
+    """The model, and not the file's other rows, decides whether `1.10` is the category 1.1."""
+    if isinstance(model, CompositeModel):
+        return _column_kinds(next(iter(model.members.values())))
+    return {**model.setup.columns, **dict.fromkeys(model.metadata.numeric_categories, "code")}
 
 
 def _answered(

@@ -71,7 +71,8 @@ def _summary(results: StudyResults, evaluation: Evaluation, own: Sample) -> str:
         f"and chooses among {joined(own.classes)}. "
         f"It is the best of {counted(evaluation.trials, 'trial')}{f' ({settings})' if settings else ''}, "
         "with a "
-        f"weighted F1 of {evaluation.validation_f1:.3f} on validation. "
+        f"weighted F1 of {evaluation.validation_f1:.3f} on the validation items that chose it, "
+        "which flatters it. "
         f"Its evaluation is run {evaluation.run_id}."
     )
 
@@ -190,6 +191,11 @@ def _review(study: Study, review: ReviewFigures | None) -> list[Part]:
         "labelled validation items of the task, whatever the condition keeps for training. "
         "The threshold is set "
         f"{aim(study.review)}, and the sets for a coverage of {100 * study.review.set_coverage:g}%.",
+        "Calibration is one temperature, which makes the model's confidence fit. "
+        "It cannot undo a mix of classes "
+        "that class weights or a training filter have shifted, "
+        "so the mean of a class's probability is no estimate "
+        "of its share.",
         gain_table(study, [review], "", "On all labelled test items"),
         budget_table(review, "Other review budgets"),
         *([disagreement_table(study, [review])] if review.has_disagreement else []),

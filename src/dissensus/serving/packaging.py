@@ -10,6 +10,7 @@ import mlflow.pyfunc
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
+from dissensus.errors import InputError
 from dissensus.models import FAMILIES
 from dissensus.serving.predictor import NOT_GIVEN, PARAMETERS, Predictor
 from dissensus.serving.wheel import build_wheel
@@ -49,13 +50,22 @@ def package(saved: Path, folder: Path, metadata: dict[str, object]) -> None:
 
 
 def read_mlflow_model(folder: Path) -> Predictor:
-    return Predictor.load(folder / "data" / _DATA)
+    try:
+        return Predictor.load(folder / "data" / _DATA)
+    except InputError:
+        raise
+    except Exception as error:  # each format of weights has its own errors
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise InputError(
+            f"{folder}: the model cannot be loaded ({type(error).__name__}: {cause}). Check that all its "
+            "files are there and whole, or run its study again."
+        ) from None
 
 
 def _signature(saved: Path) -> ModelSignature:
     setup = json.loads((saved / "model.json").read_text())["setup"]
     # Typed columns would make MLflow refuse whole numbers as doubles, and a column of missing values.
-    inputs = [ColSpec("string", "text"), *(ColSpec(AnyType(), name) for name in setup["columns"])]
+    inputs = [ColSpec(AnyType(), name) for name in ("text", *setup["columns"])]
     outputs = [ColSpec("string", "label"), *(ColSpec("double", f"p_{name}") for name in setup["classes"])]
     if "review" not in json.loads((saved / "calibration.json").read_text()):
         return ModelSignature(Schema(inputs), Schema(outputs))

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
+from dissensus.corpus.text import words
 from dissensus.errors import InputError, listing
 from dissensus.models import load_model, save_model
 from dissensus.models.base import Inputs, Model
@@ -23,6 +25,7 @@ class Predictor:
     model: Model
     temperature: float
     review: ReviewRule | None = None  # `evaluate` adds it; a trial's model has none
+    known_words: frozenset[str] = frozenset()  # of the training texts, for the review flag
 
     def predict(self, table: pd.DataFrame, params: Mapping[str, float | None] | None = None) -> pd.DataFrame:
         """A row for each of `table`, under its index. `params` replace the model's review setting."""
@@ -38,8 +41,10 @@ class Predictor:
         columns = {"label": np.array(setup.classes, dtype=object)[probabilities.argmax(axis=1)]}
         columns |= {f"p_{name}": values for name, values in zip(setup.classes, probabilities.T, strict=True)}
         if self.review:
-            # Cleaning leaves nothing of a post such as a row of emoji, so its answer is a guess.
-            unread = np.array([not text.strip() for text in inputs.texts(setup.cleaning)], dtype=bool)
+            # Without a word that it has learnt, as in emoji or another script, a model can be sure and blind.
+            unread = np.array(
+                [self.known_words.isdisjoint(words(t)) for t in inputs.texts(setup.cleaning)], bool
+            )
             columns["needs_review"] = self.review.flags(probabilities) | unread
             members = self.review.sets(probabilities).T
             columns |= {f"in_set_{name}": values for name, values in zip(setup.classes, members, strict=True)}
@@ -50,6 +55,8 @@ class Predictor:
             raise InputError(
                 f"the model needs the columns {listing(missing)}; it was given {listing(table)}."
             )
+        if len(table) == 1 and is_list_like(table["text"].iloc[0]):  # what MLflow makes of a dict of lists
+            table = table.explode(["text", *self.model.setup.columns], ignore_index=True)
         return Inputs(table.assign(text=table["text"].astype(object).fillna("").map(str)))
 
     def _calibrated(self, inputs: Inputs) -> np.ndarray:
@@ -72,14 +79,15 @@ class Predictor:
     def save(self, folder: Path) -> None:
         save_model(self.model, folder)
         calibration: dict[str, object] = {"temperature": self.temperature}
-        calibration |= {"review": self.review.to_dict()} if self.review else {}
+        if self.review:
+            calibration |= {"review": self.review.to_dict(), "known_words": sorted(self.known_words)}
         (folder / "calibration.json").write_text(json.dumps(calibration))
 
     @classmethod
     def load(cls, folder: Path) -> "Predictor":
         model, calibration = load_model(folder), json.loads((folder / "calibration.json").read_text())
         review = ReviewRule.from_dict(calibration["review"]) if "review" in calibration else None
-        return cls(model, calibration["temperature"], review)
+        return cls(model, calibration["temperature"], review, frozenset(calibration.get("known_words", ())))
 
 
 def _load_pyfunc(data_path: str) -> Predictor:

@@ -18,43 +18,27 @@ from dissensus.stats.leakage import lone_auc
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
 from dissensus.tracking.curated import Curated, settings_key, source_key, store_curation
-from dissensus.tracking.store import Store
+from dissensus.tracking.store import Run, Store
+from dissensus.version import code_digest
 
 LEAK_AUC = 0.85
 
 
 def curate(plan: Plan, store: Store) -> Curated:
     study, source = plan.study, source_key(plan.study)
-    corpus, subgroups = _read(plan)
-    tables = [corpus.items, corpus.votes] + ([] if corpus.annotators is None else [corpus.annotators])
-    fingerprint = digest([table_digest(table) for table in tables], corpus.classes)
-    key = digest(fingerprint, corpus.name, corpus.dropped, settings_key(study))
-    if subgroups is not None and study.subgroups:
-        key = digest(key, study.subgroups.columns, table_digest(subgroups))
-
-    if (run := store.first(step="curate", key=key)) is None:
-        corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, study.split)))
-        with located(plan.source):
-            conditions = _build_conditions(study, corpus)
-            facts = {
-                "fingerprint": fingerprint,
-                "notes": _notes(corpus),
-                "leak_screen": _screen_metadata(study, corpus, conditions),
-                "jurors": _seat_juries(study, corpus, conditions),
-            }
-        tags = {"step": "curate", "key": key, "settings": settings_key(study), "corpus": corpus.name}
-        with store.start(
-            f"curate {corpus.name}", {**tags, "simulated": str(corpus.simulated).lower()}
-        ) as run_id:
-            store_curation(store, run_id, study, corpus, conditions, subgroups, facts)
-        run = store.get(run_id)
-    store.mark_used(run.id, source=source)
+    # The same code need not read the same bytes again under the same study file.
+    reading = digest(source, study.model_dump(mode="json"), settings_key(study), code_digest())
+    run = (store.first(step="curate", reading=reading) if source else None) or _curation(plan, store)
+    store.mark_used(run.id, source=source, reading=reading)
 
     curated = Curated(store, study, run)
     summary = curated.summary
-    say(f"{corpus.name}{' (simulated data)' if corpus.simulated else ''}: {len(corpus.items):,} items")
+    say(
+        f"{summary['name']}{' (simulated data)' if summary['simulated'] else ''}: "
+        f"{run.metrics['items']:,.0f} items"
+    )
     for line in [
-        *(f"left out: {count:,} ({why})" for why, count in corpus.dropped.items()),
+        *(f"left out: {count:,} ({why})" for why, count in summary["dropped"].items()),
         *summary["notes"],
     ]:
         say(f"  {line}")
@@ -63,6 +47,33 @@ def curate(plan: Plan, store: Store) -> Curated:
         say(f"  {name}: {sum(sizes):,} items ({' / '.join(f'{size:,}' for size in sizes)})")
     _check_boundary(plan, [described["classes"] for described in summary["conditions"].values()])
     return curated
+
+
+def _curation(plan: Plan, store: Store) -> Run:
+    """The stored one for this content, made if there is none."""
+    study = plan.study
+    corpus, subgroups = _read(plan)
+    tables = [corpus.items, corpus.votes] + ([] if corpus.annotators is None else [corpus.annotators])
+    fingerprint = digest([table_digest(table) for table in tables], corpus.classes)
+    key = digest(fingerprint, corpus.name, corpus.dropped, settings_key(study))
+    if subgroups is not None and study.subgroups:
+        key = digest(key, study.subgroups.columns, table_digest(subgroups))
+
+    if run := store.first(step="curate", key=key):
+        return run
+    corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, study.split)))
+    with located(plan.source):
+        conditions = _build_conditions(study, corpus)
+        facts = {
+            "fingerprint": fingerprint,
+            "notes": _notes(corpus),
+            "leak_screen": _screen_metadata(study, corpus, conditions),
+            "jurors": _seat_juries(study, corpus, conditions),
+        }
+    tags = {"step": "curate", "key": key, "settings": settings_key(study), "corpus": corpus.name}
+    with store.start(f"curate {corpus.name}", {**tags, "simulated": str(corpus.simulated).lower()}) as run_id:
+        store_curation(store, run_id, study, corpus, conditions, subgroups, facts)
+    return store.get(run_id)
 
 
 def _check_boundary(plan: Plan, class_lists: list[list[str]]) -> None:

@@ -117,7 +117,7 @@ def _for_use(model: Model, raw: np.ndarray, held_out: Inputs, curated: Curated, 
     labels, raw = known.to_numpy(), raw[pd.Index(held_out.table["item_id"]).get_indexer(known.index)]
     temperature = fit_temperature(labels, raw)
     review = ReviewRule.fit(labels, apply_temperature(raw, temperature), curated.study.review)
-    return Predictor(model, temperature, review)
+    return Predictor(model, temperature, review, curated.known_words(condition))
 
 
 def _by_class(prefix: str, probabilities: np.ndarray, classes: tuple[str, ...]) -> pd.DataFrame:

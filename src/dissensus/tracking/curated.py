@@ -15,6 +15,7 @@ from dissensus.corpus.curation import ConditionData
 from dissensus.corpus.readers.layouts.hatexplain import SPLIT_FILE
 from dissensus.corpus.readers.sources import locate
 from dissensus.corpus.tally import NO_LABEL, tally
+from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
 from dissensus.hashing import digest, file_digest, table_digest
 from dissensus.models.base import Examples, Setup
@@ -131,6 +132,7 @@ class Curated:
     def __post_init__(self) -> None:
         self._tables: dict[str, pd.DataFrame] = {}
         self._review_keys: dict[str, str] = {}
+        self._known_words: dict[str, frozenset[str]] = {}
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -163,6 +165,13 @@ class Curated:
             spec = self.study.review.model_dump(exclude_defaults=True)
             self._review_keys[condition] = digest(labels.index.tolist(), labels.tolist(), spec)
         return self._review_keys[condition]
+
+    def known_words(self, condition: str) -> frozenset[str]:
+        if condition not in self._known_words:
+            self._known_words = {
+                condition: common_words(self.examples(condition, "train").texts(self.study.cleaning))
+            }
+        return self._known_words[condition]
 
     def fingerprint(self, condition: str, *parts: str) -> str:
         return digest([self.summary["conditions"][condition]["fingerprints"][part] for part in parts])

@@ -65,7 +65,7 @@ class SearchJob:
     def open(self, storage: RDBStorage) -> None:
         search, store, key = self.search, self.store, self.outcome.key
         used = store.last_used(None, step="search", settings=search.settings_key)
-        run = store.last_used(None, step="search", key=key)
+        run = used if used and used.tags["key"] == key else store.last_used(None, step="search", key=key)
         tags = {**search.tags, "step": "search", "key": key, "settings": search.settings_key}
         self._parent = run.id if run else store.begin(f"tune {search.name}", tags)
         self._changed = (

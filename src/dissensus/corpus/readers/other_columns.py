@@ -57,7 +57,7 @@ def other_columns(
     ):
         table.dropped[f"columns {cause} ({listing(left_out)})"] += len(left_out)
 
-    typed = {_free_name(name, table): typed_column(values, name, spec) for name, values in metadata.items()}
+    typed = {_free_name(name, table): _typed(values, name, spec) for name, values in metadata.items()}
     if not attributes:
         return typed, None
     usual = {_free_name(name, table): _usual_values(table, name, people, len(names)) for name in attributes}
@@ -83,7 +83,7 @@ def _usual_values(table: Table, name: str, people: np.ndarray, count: int) -> pd
     return usual.str.replace(r"^(\d+)\.0+$", r"\1", regex=True).reindex(range(count))
 
 
-def typed_column(values: pd.Series, name: str, spec: CorpusSpec) -> pd.Series:
+def _typed(values: pd.Series, name: str, spec: CorpusSpec) -> pd.Series:
     """Floats if every value is a number or stands for none. Ids and codes stay text."""
     distinct = pd.Series(values.dropna().unique(), dtype="str")
     if _ID_NAME.search(name) or distinct.str.fullmatch(r"0\d+|\d{16,}").any():

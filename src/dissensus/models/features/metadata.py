@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix, hstack
 
-from dissensus.corpus.columns import as_categories, as_numbers
+from dissensus.corpus.columns import as_categories, as_numbers, plain
 from dissensus.models.base import Inputs, Setup
 from dissensus.models.features.nltk_data import sentiment_lexicon
 
@@ -37,6 +37,15 @@ class MetadataEncoder:
     @property
     def number_width(self) -> int:
         return 2 * len(self.means)
+
+    @property
+    def numeric_categories(self) -> list[str]:
+        """The category columns whose values were read as numbers."""
+
+        def is_number(value: str) -> bool:
+            return not value or plain(pd.to_numeric(value, errors="coerce")) == value
+
+        return [name for name, values in self.categories.items() if all(map(is_number, values))]
 
     def numbers(self, inputs: Inputs) -> np.ndarray:
         """Standardised values, with the mean for a missing one, then a flag for each that was missing."""

@@ -56,7 +56,7 @@ def review_section(analysis: Analysis) -> Section | None:
 def aim(spec: ReviewSpec) -> str:
     if spec.target_error is None:
         return f"for a review budget of {100 * spec.budget:g}% of the items"
-    return f"for an error rate of at most {100 * spec.target_error:g}% among the items that are not reviewed"
+    return f"for an error rate of about {100 * spec.target_error:g}% among the items that are not reviewed"
 
 
 def _names(study: Study, found: ReviewFigures) -> list[Cell]:
@@ -99,7 +99,7 @@ def disagreement_table(study: Study, figures: list[ReviewFigures]) -> Table:
     rows: list[list[Cell]] = [
         [
             *_names(study, found),
-            Share(found.of("disagreed").value),
+            found.of("disagreed").value,
             found.of("disagreed", "flagged"),
             found.of("reviewed", "disagreed"),
             found.of("disagreement_auc"),

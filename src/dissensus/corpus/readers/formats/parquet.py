@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
@@ -18,9 +19,16 @@ def parquet_chunks(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> Itera
         start = 1
         # By default a whole row group is read at once, and one may hold the whole file.
         file = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        # pandas stores an index of evenly spaced ids as a description, and not as a column.
+        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+        ranges = [
+            i for i in indexes if isinstance(i, dict) and i["name"] not in (None, *file.schema_arrow.names)
+        ]
         for batch in file.iter_batches(CHUNK_ROWS):
             # Arrow types keep long ids whole where a column has gaps; floats would round them.
             frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            for index in ranges:
+                frame[index["name"]] = index["start"] + index["step"] * (start - 1 + np.arange(len(frame)))
             frame.index = pd.RangeIndex(start, start + len(frame), name="row")
             start += len(frame)
             yield text_cells(frame, path)
