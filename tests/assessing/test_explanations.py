@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from dissensus.assessing.explanations import marked_tokens, post_scores
+from dissensus.assessing.explanations import post_scores
+from dissensus.corpus.rationales import marked_tokens
 from dissensus.serving.explanation import Word
 
 

@@ -9,11 +9,12 @@ from rich.console import Console
 from rich.progress import track
 
 from dissensus.analysis.subgroups import SubgroupFigures, measure_subgroups
-from dissensus.assessing.explanations import MEASURES, marked_tokens, post_scores
+from dissensus.assessing.explanations import MEASURES, post_scores
 from dissensus.assessing.label_map import Entry, LabelMap, map_labels
 from dissensus.assessing.selection import Selection, select_items
 from dissensus.corpus.conditions import find_label
 from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.rationales import marked_tokens
 from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
 from dissensus.errors import InputError, located
 from dissensus.serving.explanation import word_weights

@@ -1,6 +1,6 @@
 """A model's driving words against the tokens that annotators marked as their reasons."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,12 +8,6 @@ from dissensus.serving.explanation import Word, driving_words
 from dissensus.stats.rationales import average_precision, chance_average_precision, chance_token_f1, token_f1
 
 MEASURES = ("token_f1", "auprc")
-
-
-def marked_tokens(rationales: Mapping[str, Sequence[Sequence[int]]]) -> dict[str, np.ndarray]:
-    """By item, the tokens that at least half of its masks mark. An item without any is left out."""
-    merged = {item: np.mean(masks, axis=0) >= 0.5 for item, masks in rationales.items()}
-    return {item: marked for item, marked in merged.items() if marked.any()}
 
 
 def post_scores(text: str, words: Sequence[Word], marked: np.ndarray) -> list[tuple[float, float]]:

@@ -72,6 +72,7 @@ class Condition(Settings):
     min_annotator_items: PositiveInt = 50
     metadata: list[str] = []
     text_statistics: bool = False
+    rationales: bool = False  # an encoder also learns which words the annotators marked
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -8,6 +8,7 @@ import pandas as pd
 from dissensus.corpus.aggregation import posterior
 from dissensus.corpus.conditions import Condition, Task
 from dissensus.corpus.corpus import SPLITS, Corpus
+from dissensus.corpus.rationales import training_marks
 from dissensus.corpus.splitting import clusters
 from dissensus.corpus.tally import NO_LABEL, tally
 from dissensus.errors import InputError
@@ -19,7 +20,9 @@ _LEAST_PER_CLASS = {"train": 2, "validation": 1, "test": 1}
 @dataclass(frozen=True)
 class ConditionData:
     classes: tuple[str, ...]
-    rows: pd.DataFrame  # `item_id`, `split`, `label` and `target`, a distribution over the classes
+    rows: (
+        pd.DataFrame
+    )  # `item_id`, `split`, `label`, `target` (a distribution over the classes), maybe `marks`
     annotators: tuple[str, ...]  # those who get a head
     dropped: dict[str, int]
 
@@ -88,6 +91,8 @@ def apply_condition(
         )
     names = rows.pop("code").map(dict(enumerate(classes)))
     rows = rows.assign(label=names, target=targets.tolist()).sort_values("item_id", ignore_index=True)
+    if condition.rationales:
+        rows["marks"] = training_marks(corpus, rows)
     return ConditionData(classes, rows, _head_annotators(train_votes, condition), dropped)
 
 

@@ -60,6 +60,7 @@ class Inputs:
 class Examples(Inputs):
     targets: np.ndarray  # a distribution over the classes per item; one-hot for hard labels
     head_votes: csr_array | None = None  # items by annotators: the class index plus one, or 0 for no vote
+    marks: list[np.ndarray] | None = None  # per item a 1 for each word that is a reason; empty if unknown
 
     @property
     def labels(self) -> np.ndarray:
@@ -71,7 +72,8 @@ class Examples(Inputs):
 
     def take(self, rows: np.ndarray) -> "Examples":
         votes = None if self.head_votes is None else self.head_votes[rows]
-        return Examples(self.table.iloc[rows], self.targets[rows], votes)
+        marks = None if self.marks is None else [self.marks[row] for row in rows]
+        return Examples(self.table.iloc[rows], self.targets[rows], votes, marks)
 
     def class_weights(self, rule: str | None) -> np.ndarray:
         mass = self.targets.sum(axis=0)

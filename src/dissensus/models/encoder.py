@@ -8,16 +8,18 @@ from typing import Any, Self
 import numpy as np
 import torch
 import transformers
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from dissensus.errors import InputError
-from dissensus.models.base import Inputs
+from dissensus.models.base import Examples, Inputs
+from dissensus.models.features.token_marks import token_marks
 from dissensus.models.neural import packed_encoder
 from dissensus.models.neural.encoder_layers import Layer, cast_layers
 from dissensus.models.neural.kernels import cast
 from dissensus.models.neural.model import NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
-from dissensus.models.neural.padding import in_length_groups
+from dissensus.models.neural.padding import in_length_groups, pad
 
 # Loading a pretrained model without its pretraining head is the point here, and no cause for a warning.
 transformers.logging.set_verbosity_error()
@@ -28,6 +30,7 @@ _TOKENIZER_AND_HEAD_BYTES = 3_000_000
 
 class EncoderSettings(NeuralSettings):
     checkpoint: str
+    rationale_weight: NonNegativeFloat = 1.0  # where the condition has rationales
 
 
 class EncoderBody(Body):
@@ -49,13 +52,19 @@ class EncoderBody(Body):
         return super().train(mode)
 
     def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
+        if packed_encoder.supports(self.encoder.config):
+            return self.with_tokens(sequences)[0]
+        pad_id, device = self.encoder.config.pad_token_id or 0, self.encoder.device
+        return in_length_groups(sequences, pad_id, 64, device, lambda *padded: self._padded(*padded)[0])
+
+    def with_tokens(self, sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         config, device = self.encoder.config, self.encoder.device
         if not packed_encoder.supports(config):
-            return in_length_groups(sequences, config.pad_token_id or 0, 64, device, self._pool)
+            return self._padded(*pad(sequences, config.pad_token_id or 0, device))
         mixed = torch.is_autocast_enabled(device.type)
         layers = self._layers(torch.get_autocast_dtype(device.type) if mixed else torch.float32)
         with torch.autocast(device.type, enabled=False):
-            return packed_encoder.pooled(self.encoder, layers, sequences)
+            return packed_encoder.encode(self.encoder, layers, sequences)
 
     def _layers(self, dtype: torch.dtype) -> list[Layer]:
         if self.training or torch.is_grad_enabled():
@@ -67,10 +76,10 @@ class EncoderBody(Body):
     def _forget_layers(self, *_: object) -> None:
         self._scoring_layers.clear()
 
-    def _pool(self, ids: Tensor, mask: Tensor) -> Tensor:
+    def _padded(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         output = self.encoder(input_ids=ids, attention_mask=mask.long())
-        pooled = getattr(output, "pooler_output", None)
-        return output.last_hidden_state[:, 0] if pooled is None else pooled
+        pooled, states = getattr(output, "pooler_output", None), output.last_hidden_state
+        return states[:, 0] if pooled is None else pooled, states[mask]
 
 
 class EncoderModel(NeuralModel):
@@ -101,19 +110,30 @@ class EncoderModel(NeuralModel):
         return EncoderBody(transformers.AutoModel.from_config(self.config, dtype=torch.float32))
 
     def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
-        cleaning = self.setup.cleaning
+        return inputs.derive(
+            (self.settings.checkpoint, self._limit, self.setup.cleaning),
+            lambda: [np.array(ids or [0]) for ids in self._split(inputs)["input_ids"]],
+        )
+
+    def mark_tokens(self, train: Examples) -> list[np.ndarray]:
+        if train.marks is None or not self.settings.rationale_weight:
+            return []
+        offsets = self._split(train, return_offsets_mapping=True)["offset_mapping"]
+        items = zip(train.table["text"], train.marks, offsets, strict=True)
+        return [token_marks(text, marks, self.setup.cleaning, places) for text, marks, places in items]
+
+    @property
+    def _limit(self) -> int:
         # RoBERTa keeps two of its positions for padding.
         positions = getattr(self.config, "max_position_embeddings", np.inf) - 2
-        limit = min(self.settings.max_length, self.tokenizer.model_max_length, positions)
+        return min(self.settings.max_length, self.tokenizer.model_max_length, positions)
 
-        def split() -> list[np.ndarray]:
-            # A text that spells out "[SEP]" or "<pad>" is only text.
-            batch = self.tokenizer(
-                inputs.texts(cleaning), truncation=True, max_length=limit, split_special_tokens=True
-            )
-            return [np.array(ids or [0]) for ids in batch["input_ids"]]
-
-        return inputs.derive((self.settings.checkpoint, limit, cleaning), split)
+    def _split(self, inputs: Inputs, **options: bool) -> Any:
+        # A text that spells out "[SEP]" or "<pad>" is only text.
+        texts = inputs.texts(self.setup.cleaning)
+        return self.tokenizer(
+            texts, truncation=True, max_length=self._limit, split_special_tokens=True, **options
+        )
 
 
 def _pretrained(checkpoint: str) -> tuple[Any, Any]:

@@ -112,6 +112,8 @@ def _label_rule(study: Study, condition: str, own: Sample) -> list[Part]:
     sentences.append(f"The model learns from {_TARGETS[settings.target]}.")
     if settings.train_rule != "majority":
         sentences.append(f"Its training labels are estimated from the votes by {settings.train_rule}.")
+    if settings.rationales:
+        sentences.append("An encoder also learns which words the annotators marked as their reasons.")
     if settings.train_on_ties:
         sentences.append("Tied items are added to its training.")
     return [" ".join(sentences)]

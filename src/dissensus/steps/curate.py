@@ -58,7 +58,8 @@ def _curation(plan: Plan, store: Store) -> Run:
     key = digest(fingerprint, corpus.name, corpus.dropped, settings_key(study))
     if subgroups is not None and study.subgroups:
         key = digest(key, study.subgroups.columns, table_digest(subgroups))
-
+    if any(condition.rationales for condition in study.conditions.values()):
+        key = digest(key, corpus.rationales)
     if run := store.first(step="curate", key=key):
         return run
     corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, study.split)))

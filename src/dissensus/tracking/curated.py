@@ -104,6 +104,7 @@ def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> d
     fingerprints = {}
     for split in SPLITS:
         rows = data.rows[data.rows["split"] == split]
+        rows = rows if split == "train" else rows.drop(columns="marks", errors="ignore")
         items = corpus.items[corpus.items["item_id"].isin(rows["item_id"])]
         parts = [table_digest(rows), table_digest(items[columns])]
         if data.annotators and split == "train":
@@ -209,7 +210,10 @@ class Curated:
             head_votes = csr_array(
                 (codes[kept], (rows[kept], heads[kept])), (len(table), len(setup.annotators))
             )
-        return Examples(table, np.stack(labels["target"]), head_votes)
+        explained = self.study.conditions[condition].rationales and split == "train"
+        return Examples(
+            table, np.stack(labels["target"]), head_votes, list(labels["marks"]) if explained else None
+        )
 
     def tags(self, condition: str) -> dict[str, object]:
         """The same on every run of a condition, so that one filter lines the conditions up."""

@@ -16,7 +16,7 @@ from dissensus.models.base import Examples, Inputs, Model, Watcher
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.neural.hardware import Hardware, choose_hardware
 from dissensus.models.neural.memory import explaining_lack_of_memory
-from dissensus.models.neural.network import Body, Encoded, Fusion, Network
+from dissensus.models.neural.network import Body, Encoded, Fusion, Marker, Network
 from dissensus.models.neural.reading import Reader
 from dissensus.models.neural.training import DivergedError, TrainingSettings, train_network
 from dissensus.stats.metrics import f1_weighted
@@ -50,6 +50,10 @@ class NeuralModel(Model):
     def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
         """At least one token id for each text."""
 
+    def mark_tokens(self, train: Examples) -> list[np.ndarray]:
+        """For `Encoded.marks`; empty where the family does not learn from rationales."""
+        return []
+
     @cached_property
     def hardware(self) -> Hardware:
         return choose_hardware(self.settings.mixed_precision)
@@ -76,9 +80,13 @@ class NeuralModel(Model):
                 "val_loss": float(-np.log(chosen.clip(1e-12)).mean()),
             }
 
-        inputs = Encoded(self.tokenize(train), self.metadata.numbers(train), self.metadata.codes(train))
-        seed = self.setup.seed
+        metadata = self.metadata.numbers(train), self.metadata.codes(train)
+        inputs, seed = Encoded(self.tokenize(train), *metadata, self.mark_tokens(train)), self.setup.seed
+        if inputs.marks:
+            self.network.marker = Marker(self.network.body.width, self.settings.rationale_weight)
+            self.network.to(self.hardware.device)
         train_network(self.network, inputs, train, validate, self.settings, self.hardware, seed, watcher)
+        self.network.marker = None
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self.predict_heads(inputs).mean(axis=1)

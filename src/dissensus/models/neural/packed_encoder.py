@@ -28,7 +28,8 @@ def supports(config: Any) -> bool:
     )
 
 
-def pooled(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray]) -> Tensor:
+def encode(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+    """The pooled vectors, and every token's state before the last layer."""
     config, dtype = encoder.config, layers[0].query.weight.dtype
     hidden_dropout = config.hidden_dropout_prob * encoder.training
     attention_dropout = config.attention_probs_dropout_prob * encoder.training
@@ -42,7 +43,7 @@ def pooled(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray
         if depth < len(layers):
             context = grid.attend_all(linear(source, layer.query), key, value, attention_dropout)
         else:
-            hidden = hidden[grid.starts]
+            states, hidden = hidden[: sum(map(len, sequences))], hidden[grid.starts]
             context = grid.attend_first(linear(hidden.to(dtype), layer.query), key, value, attention_dropout)
         # A sum of two number formats is slower than a cast and a sum.
         update = dropout(linear(context, layer.merge), hidden_dropout)
@@ -50,7 +51,8 @@ def pooled(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray
         wide = linear_gelu(hidden.to(dtype), layer.widen, _GELU_KINDS[config.hidden_act])
         update = dropout(linear(wide, layer.narrow), hidden_dropout * layer.drops_output)
         hidden = layer.norm(update.float().add_(hidden))
-    return encoder.pooler(hidden).tanh() if config.model_type == "albert" else encoder.pooler(hidden[:, None])
+    albert = config.model_type == "albert"
+    return encoder.pooler(hidden).tanh() if albert else encoder.pooler(hidden[:, None]), states
 
 
 def _embed(encoder: Any, packed: Packed) -> Tensor:

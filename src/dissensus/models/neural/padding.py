@@ -27,10 +27,14 @@ def in_length_groups(
             groups.append([])
             padding = 0
         groups[-1].append(sequence)
-    outputs = []
-    for group in groups:
-        mask = np.arange(len(group[0])) < np.array([len(sequence) for sequence in group])[:, None]
-        ids = np.full(mask.shape, pad_id)
-        ids[mask] = np.concatenate(group)
-        outputs.append(run(torch.as_tensor(ids, device=device), torch.as_tensor(mask, device=device)))
+    outputs = [run(*pad(group, pad_id, device)) for group in groups]
     return torch.cat(outputs)[torch.as_tensor(order.argsort(), device=device)]
+
+
+def pad(sequences: Sequence[np.ndarray], pad_id: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The ids, and a mask of the real ones."""
+    lengths = np.array([len(sequence) for sequence in sequences])
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    ids = np.full(mask.shape, pad_id)
+    ids[mask] = np.concatenate(sequences)
+    return torch.as_tensor(ids, device=device), torch.as_tensor(mask, device=device)

@@ -116,12 +116,14 @@ class _Gradients:
         targets = [_targets(self.examples, rows) for rows in parts]
         # The loss is a mean over votes, and parts of one size may hold different numbers of them.
         votes = [float(target.sum()) for target in targets]
-        losses = []
-        for rows, target, part_votes in zip(parts, targets, votes, strict=True):
+        batches, losses = [self.inputs.take(rows) for rows in parts], []
+        known_tokens = sum(int((marks >= 0).sum()) for batch in batches for marks in batch.marks)
+        for batch, target, part_votes in zip(batches, targets, votes, strict=True):
             with self.hardware.autocast():
-                logits = self.network(self.inputs.take(rows))
+                logits, rationale_loss = self.network.with_rationale_loss(batch)
             share = max(part_votes, 1) / max(sum(votes), 1)
             loss = divergence(logits, target.to(self.hardware.device), self.class_weights) * share
+            loss = loss + rationale_loss / max(known_tokens, 1)
             self.scaler.scale(loss).backward()
             losses.append(loss.detach())
         return torch.stack(losses).sum()
