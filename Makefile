@@ -35,4 +35,7 @@ ui: setup
 
 bench: setup
 	$(BIN)/python benchmarks/fine_tuning.py --data "$$DATA"
-	$(BIN)/python benchmarks/audit_scale.py
+	$(BIN)/python benchmarks/scoring.py --data "$$DATA"
+	$(BIN)/python benchmarks/grids.py --data "$$DATA"
+	$(BIN)/python benchmarks/resampling.py --data "$$DATA"
+	$(BIN)/python benchmarks/overheads.py --data "$$DATA"

@@ -1,6 +1,6 @@
 import pytest
 
-from dissensus.errors import InputError
+from dissensus.errors import InputError, first_line
 from dissensus.home import find_home
 
 
@@ -20,3 +20,8 @@ def test_the_file_store_is_refused_with_a_remedy(uri, monkeypatch, tmp_path):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     with pytest.raises(InputError, match="sqlite:///"):
         find_home(tmp_path)
+
+
+@pytest.mark.parametrize("address", ["x://me:hunter2@host/db", "x://host/db?a=1&sslpassword=hunter2"])
+def test_no_part_of_a_password_survives_wherever_a_message_is_cut(address):
+    assert not [n for n in range(350, 400) if "hun" in first_line(OSError(" ".join(["x" * n, address])))]

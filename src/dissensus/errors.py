@@ -15,7 +15,12 @@ class InputError(ValueError):
 def without_passwords(message: str) -> str:
     """Stores' errors quote their addresses."""
     message = re.sub(r"(://[^/:@\s]*):\S*@", r"\1:***@", message)
-    return re.sub(r"(?i)([?&;](?:password|pwd)=)[^&;\s]*", r"\1***", message)
+    return re.sub(r"(?i)([?&;]\w*(?:password|pwd)=)[^&;\s]*", r"\1***", message)
+
+
+def first_line(error: BaseException) -> str:
+    """Of another library's error, for a message of ours."""
+    return without_passwords(str(error)).strip().partition("\n")[0][:400].rstrip(".")
 
 
 def listing(names: Iterable[object], most: int = MOST_LISTED) -> str:

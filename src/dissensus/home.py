@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from filelock import FileLock, Timeout
 
 from dissensus.console import say
-from dissensus.errors import InputError, without_passwords
+from dissensus.errors import InputError, first_line, without_passwords
 from dissensus.hashing import digest
 
 _SQLITE = "sqlite:///"
@@ -71,7 +71,7 @@ def opening_store(kind: str, uri: str, variable: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0][:300]
+        cause = first_line(error.__cause__ or error)
         message = f"the {kind} store at {uri} cannot be opened: {cause}. Check {variable} and --home."
         raise InputError(without_passwords(message)) from None
 

@@ -1,5 +1,7 @@
 """The contract that every family passes."""
 
+import resource
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,3 +124,15 @@ def test_unknown_names_get_the_closest_match():
 def test_a_folder_that_holds_no_encoder_is_refused_before_training(tmp_path):
     with pytest.raises(InputError, match="could not be loaded"):
         model_class("encoder")(Setup(classes=CLASSES), {"checkpoint": str(tmp_path)}).prepare()
+
+
+def test_a_full_disk_is_an_os_error_whichever_library_meets_it(fit, tmp_path):
+    model, limits = fit(planted(0, 30)), resource.getrlimit(resource.RLIMIT_FSIZE)
+    save_model(model, tmp_path / "whole")
+    largest = max(path.stat().st_size for path in tmp_path.rglob("*.*"))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (largest // 2, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            save_model(model, tmp_path / "cut")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

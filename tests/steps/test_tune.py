@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from dissensus.models.rf import ForestModel
 from dissensus.steps.runner import SearchFailedError, run_steps
 from dissensus.studies.plan import make_plan
 from dissensus.tracking.store import Store
+from dissensus.tuning.optuna_study import OptunaStudy
 
 TUNE = ("curate", "tune")
 RANDOM_LR = {
@@ -239,3 +241,15 @@ def test_an_ensemble_follows_its_members(tmp_path, write_study, runs_of):
         tune(path, models=names)
     made_of = [run.data.tags.get("members") for run in runs_of(tmp_path, "trial")]
     assert made_of == [None, None, "lr,weak", None, "lr,third,weak"]
+
+
+def test_a_stop_inside_a_shared_fit_leaves_a_winner_with_its_weights(
+    tmp_path, write_study, runs_of, monkeypatch
+):
+    path = write_study(tmp_path, models={"rf": {"family": "rf", "grid": {"n_estimators": [1, 30]}}})
+    monkeypatch.setattr(OptunaStudy, "end", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    with pytest.raises(KeyboardInterrupt):
+        tune(path, models="rf")
+    [done] = [run for run in runs_of(tmp_path, "trial") if run.info.status == "FINISHED"]
+    assert (done.data.params["n_estimators"], done.data.tags["has_model"]) == ("30", "true")
+    assert optuna_states(tmp_path) == ["FAIL", "COMPLETE"]

@@ -9,7 +9,7 @@ import sys
 import typer
 
 from dissensus.cli import assess_command, corpus_commands, dashboards, predict_command, study_commands
-from dissensus.errors import InputError, without_passwords
+from dissensus.errors import InputError, first_line, without_passwords
 
 app = typer.Typer(
     help="Text classification when annotators disagree.",
@@ -47,8 +47,8 @@ def main() -> None:
     except Exception as error:
         if not (isinstance(error, OSError) or _comes_from_a_store(error)):
             raise
-        cause = str(error.__cause__ or error).strip().partition("\n")[0][:500]
-        _leave(f"{cause.rstrip('.')}. Check the disk and the stores, and run the same command again.", 1)
+        cause = first_line(error.__cause__ or error)
+        _leave(f"{cause}. Check the disk and the stores, and run the same command again.", 1)
 
 
 def _comes_from_a_store(error: Exception) -> bool:

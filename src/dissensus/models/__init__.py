@@ -51,7 +51,12 @@ def save_model(model: "Model", folder: Path) -> None:
         "settings": model.settings.model_dump(mode="json"),
     }
     (folder / "model.json").write_text(json.dumps(description, indent=1))
-    model.save_weights(folder)
+    try:
+        model.save_weights(folder)
+    except Exception as error:
+        if "(os error" in str(error):  # how safetensors and tokenizers report a full disk
+            raise OSError(f"{folder}: {error}") from None
+        raise
 
 
 def load_model(folder: Path) -> "Model":

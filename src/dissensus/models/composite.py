@@ -4,6 +4,7 @@ import json
 from abc import abstractmethod
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
@@ -47,8 +48,12 @@ class CompositeModel(Model):
         return answers
 
     def _opinions(self, validation: Examples) -> np.ndarray:
-        members = tuple(self.members.values())
-        return validation.derive(members, lambda: np.stack([m.predict(validation) for m in members]))
+        # Kept for the next trial, but without keeping the members alive.
+        known = validation.derive("opinions", WeakKeyDictionary[Model, np.ndarray])
+        known |= {
+            member: member.predict(validation) for member in self.members.values() if member not in known
+        }
+        return np.stack([known[member] for member in self.members.values()])
 
     def save_weights(self, folder: Path) -> None:
         (folder / "rule.json").write_text(json.dumps({"members": list(self.members), "rule": self.rule}))

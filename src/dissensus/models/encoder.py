@@ -126,7 +126,7 @@ class EncoderModel(NeuralModel):
     def _limit(self) -> int:
         # RoBERTa keeps two of its positions for padding.
         positions = getattr(self.config, "max_position_embeddings", np.inf) - 2
-        return min(self.settings.max_length, self.tokenizer.model_max_length, positions)
+        return int(min(self.settings.max_length, self.tokenizer.model_max_length, positions))
 
     def _split(self, inputs: Inputs, **options: bool) -> Any:
         # A text that spells out "[SEP]" or "<pad>" is only text.

@@ -29,7 +29,10 @@ class ForestModel(ClassicalModel):
     nested_setting = "n_estimators"
 
     def stored_bytes(self, items: int) -> int:
-        nodes = self.settings.n_estimators * items / self.settings.min_samples_leaf / 2
+        per_tree = min(
+            items / self.settings.min_samples_leaf / 2, 2 ** min(self.settings.max_depth or 60, 60)
+        )
+        nodes = self.settings.n_estimators * per_tree
         return super().stored_bytes(items) + round(nodes * 5 * len(self.setup.classes))
 
     def fit_estimator(

@@ -10,7 +10,7 @@ import mlflow.pyfunc
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
-from dissensus.errors import InputError
+from dissensus.errors import InputError, first_line
 from dissensus.models import FAMILIES
 from dissensus.serving.predictor import NOT_GIVEN, PARAMETERS, Predictor
 from dissensus.serving.wheel import build_wheel
@@ -55,7 +55,7 @@ def read_mlflow_model(folder: Path) -> Predictor:
     except InputError:
         raise
     except Exception as error:  # each format of weights has its own errors
-        cause = str(error).strip().partition("\n")[0][:300]
+        cause = first_line(error)
         raise InputError(
             f"{folder}: the model cannot be loaded ({type(error).__name__}: {cause}). Check that all its "
             "files are there and whole, or run its study again."

@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from dissensus.errors import InputError, unknown, without_passwords
+from dissensus.errors import InputError, first_line, unknown, without_passwords
 from dissensus.home import find_home, opening_store
 
 _LOADER = "dissensus.serving.predictor"
@@ -111,7 +111,7 @@ def _download(location: str, tracking_uri: str | None, scratch: Path) -> Path:
         repository = get_artifact_repository(location, tracking_uri=tracking_uri)
         return Path(repository.download_artifacts("", str(scratch)))
     except Exception as error:  # each kind of storage has its own errors
-        cause = str(error).strip().partition("\n")[0][:300]
+        cause = first_line(error)
         raise InputError(
             f"the model's files at {location} cannot be read ({cause}). Check that they are there."
         ) from None

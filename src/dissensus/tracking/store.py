@@ -50,7 +50,8 @@ class Point(NamedTuple):
 class Store:
     def __init__(self, home: Home, study: str) -> None:
         self.home, self.study = home, study
-        self._scratch = home.folder / ".scratch" / study
+        self.scratch_root = home.folder / ".scratch" / study
+        self._shared = home.tracking_file != home.folder / "mlflow.db"  # other homes may use it too
         self._found: dict[str, list[Run]] = {}  # answers of `find`, good until the next write
         # Two first starts would race on the schema's migrations.
         with home.lock("stores"):
@@ -147,23 +148,28 @@ class Store:
     @contextmanager
     def working(self) -> Iterator[None]:
         """For a command that holds the study's lock: tidy up after killed ones, and after itself."""
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        shared = self.home.tracking_file is None
+        shutil.rmtree(self.scratch_root, ignore_errors=True)
+        self.scratch_root.mkdir(parents=True, exist_ok=True)
         try:
             self.close_abandoned()
             with (
-                heartbeat.beating(self.client, self.experiment_id, self.home.id) if shared else nullcontext()
+                heartbeat.beating(self.client, self.experiment_id, self.home.id)
+                if self._shared
+                else nullcontext()
             ):
                 yield
             self.close_abandoned()  # a request that was sent twice may have made a second run
         finally:
-            shutil.rmtree(self._scratch, ignore_errors=True)
+            shutil.rmtree(self.scratch_root, ignore_errors=True)
 
     def close_abandoned(self) -> None:
         """With the study's lock held, whatever this home has RUNNING is nobody's work any more."""
         self._found.clear()
         for run in self.find("RUNNING", home=self.home.id):
-            self._discard(run, "KILLED")
+            if self._shared:  # a copy of this home on another machine would pass for it
+                self.end(run.id, "KILLED")
+            else:
+                self._discard(run, "KILLED")
         for home in heartbeat.dead_homes(self.client, self.experiment_id):
             for run in self.find("RUNNING", home=home):
                 self.end(run.id, "KILLED")
@@ -171,11 +177,14 @@ class Store:
 
     def _discard(self, run: Run, status: str) -> None:
         """Remove what an unfinished run has half written."""
-        for model in self.client.search_logged_models([self.experiment_id], f"source_run_id = '{run.id}'"):
-            self._delete_files(model.artifact_location)
-            self.client.delete_logged_model(model.model_id)
-        if run.tags.get("step") != "search":
-            self._delete_files(run.artifact_uri)
+        with suppress(OSError, MlflowException):  # files that stay do no harm
+            for model in self.client.search_logged_models(
+                [self.experiment_id], f"source_run_id = '{run.id}'"
+            ):
+                self._delete_files(model.artifact_location)
+                self.client.delete_logged_model(model.model_id)
+            if run.tags.get("step") != "search":
+                self._delete_files(run.artifact_uri)
         self.end(run.id, status)
 
     def _delete_files(self, location: str, path: str | None = None) -> None:
@@ -223,8 +232,8 @@ class Store:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """In the home, where the next command removes what a killed one left."""
-        self._scratch.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=self._scratch) as folder:
+        self.scratch_root.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self.scratch_root) as folder:
             yield Path(folder)
 
     @contextmanager

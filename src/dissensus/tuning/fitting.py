@@ -1,15 +1,14 @@
 """One fit, as any process on any machine can run it: all that it needs comes in, and no store is touched."""
 
+import hashlib
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from dissensus.errors import InputError
+from dissensus.errors import InputError, without_passwords
 from dissensus.models import model_class
 from dissensus.models.base import Examples, Model, Watcher
 from dissensus.models.composite import CompositeModel
@@ -29,6 +28,8 @@ from dissensus.tuning.task import (
     write_files,
 )
 
+_last_checkpoint: dict[tuple, TemporaryDirectory[str]] = {}
+
 
 def run_task(task: Task, watcher: Watcher) -> Result:
     """Raises only what the next task would meet as well, such as bad input or a full disk."""
@@ -44,12 +45,16 @@ def run_task(task: Task, watcher: Watcher) -> Result:
     except (InputError, OSError, WatcherError):
         raise
     except Exception as error:
-        return Failure(str(error), traceback.format_exc()[-4_000:])
+        return Failure(without_passwords(str(error)), without_passwords(traceback.format_exc())[-4_000:])
     seconds = (time.perf_counter() - started) / len(scored)
     best = max(task.keep_from, *(metrics["objective"] for _, _, metrics in scored))
     fits = []
     for model, raw, metrics in scored:
-        files = _saved(Predictor(model, metrics["temperature"])) if metrics["objective"] >= best else None
+        files = (
+            _saved(Predictor(model, metrics["temperature"]), task.scratch)
+            if metrics["objective"] >= best
+            else None
+        )
         fits.append(Fit({**metrics, "seconds": seconds}, model.device, raw, files))
     return fits
 
@@ -80,13 +85,14 @@ def _fit(task: Task, train: Examples, watcher: Watcher) -> list[tuple[Model, flo
         [settings[family.nested_setting or ""] for settings in task.variants] if task.variants[1:] else [1]
     )
     largest = task.variants[counts.index(max(counts))]
-    with _checkpoint_here(task.checkpoint) as moved:
-        model = family(task.setup, largest | moved)
-        if isinstance(model, CompositeModel):
-            model.members = task.members
-        started = time.perf_counter()
-        model.fit(train, task.data.validation, watcher)
-        seconds = time.perf_counter() - started
+    model = family(
+        task.setup, largest | ({"checkpoint": _unpacked(task.checkpoint)} if task.checkpoint else {})
+    )
+    if isinstance(model, CompositeModel):
+        model.members = task.members
+    started = time.perf_counter()
+    model.fit(train, task.data.validation, watcher)
+    seconds = time.perf_counter() - started
     model.settings = family(task.setup, largest).settings  # without the place of the copy
     return [
         (model if settings is largest else model.shortened(settings), seconds * count / max(counts))
@@ -94,17 +100,18 @@ def _fit(task: Task, train: Examples, watcher: Watcher) -> list[tuple[Model, flo
     ]
 
 
-@contextmanager
-def _checkpoint_here(files: Files) -> Iterator[dict[str, str]]:
-    if not files:
-        yield {}
-        return
-    with TemporaryDirectory() as folder:
-        write_files(files, Path(folder))
-        yield {"checkpoint": folder}
+def _unpacked(files: Files) -> str:
+    """The same folder for the same files, since a text's tokens are kept under the encoder's name."""
+    key = tuple((name, hashlib.sha256(content).digest()) for name, content in sorted(files.items()))
+    if key not in _last_checkpoint:
+        write_files(files, Path((folder := TemporaryDirectory()).name))
+        for earlier in list(_last_checkpoint):
+            _last_checkpoint.pop(earlier).cleanup()
+        _last_checkpoint[key] = folder
+    return _last_checkpoint[key].name
 
 
-def _saved(predictor: Predictor) -> Files:
-    with TemporaryDirectory() as folder:
+def _saved(predictor: Predictor, scratch: Path | None) -> Files:
+    with TemporaryDirectory(dir=scratch) as folder:
         predictor.save(Path(folder))
         return read_files(Path(folder), "**/*")

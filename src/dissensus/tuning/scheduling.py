@@ -30,7 +30,7 @@ def run_jobs(
     def fill(job: SearchJob) -> None:
         while job.has_task() and pool.has_room(job.neural):
             flight = job.launch(data_of(job.search.condition), live=isinstance(pool, SerialPool))
-            task = _with_checkpoint(flight.task) if pool.remote else flight.task
+            task = _for_another_machine(flight.task) if pool.remote else flight.task
             flights[task] = job, flight, time.monotonic()
             flight.status.start()
             pool.submit(task, flight.watcher)
@@ -62,6 +62,6 @@ def run_jobs(
             flight.status.stop()
 
 
-def _with_checkpoint(task: Task) -> Task:
+def _for_another_machine(task: Task) -> Task:
     folder = Path(str(task.variants[0].get("checkpoint")))
-    return replace(task, checkpoint=read_files(folder, "*")) if folder.is_dir() else task
+    return replace(task, checkpoint=read_files(folder, "*") if folder.is_dir() else {}, scratch=None)

@@ -4,21 +4,24 @@ import json
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from optuna.storages import RDBStorage
 
 from dissensus.console import FitStatus
-from dissensus.errors import without_passwords
 from dissensus.models import FAMILIES, model_class
 from dissensus.models.base import Model
 from dissensus.serving.packaging import read_mlflow_model
 from dissensus.tracking.searches import Search, read_outcome, settings_of
 from dissensus.tracking.store import PARENT, Run
 from dissensus.tuning.optuna_study import OptunaStudy
+from dissensus.tuning.pools.base import WORKERS_DIED
 from dissensus.tuning.recording import RunWatcher, record_fit
 from dissensus.tuning.space import Space
 from dissensus.tuning.task import EPOCH_SCORE, Failure, Fit, Result, Task, TuningData
+
+_MOST_IN_ONE_FIT = 8  # trials, which one interruption loses together
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class SearchJob:
         self.items = search.curated.size(search.condition, "train")
         self.keeps_all = self.neural and study.keep_weights == "all"
         self.missing_trials = [n for n in range(self.space.size) if n not in self.outcome.trials]
+        self._with_weights = {
+            n: run for n, run in self.outcome.whole_trials.items() if run.tags["has_model"] == "true"
+        }
+        self._curve = cache(lambda run_id: self.store.curve(run_id, EPOCH_SCORE))
         self._repeats: list[int] | None = None  # known once the winner is
 
     def missing_repeats(self) -> list[int]:
@@ -87,8 +94,8 @@ class SearchJob:
         return bool(self._repeats)
 
     def launch(self, data: TuningData, live: bool) -> Flight:
-        search, winner = self.search, self.outcome.winner
-        if winner and self._repeats:
+        search = self.search
+        if self._repeats and (winner := self.outcome.winner):
             repeat = self._repeats.pop(0)
             tags = {"step": "repeat", "winner": winner.id, "repeat": repeat}
             task = self._task([settings_of(winner)], data, repeat)
@@ -110,8 +117,16 @@ class SearchJob:
     def land(self, flight: Flight, result: Result) -> list[str]:
         """Store the result, and return a line about each fit. After a failure the search goes on."""
         flight.watcher.write()
-        results: list[Fit | Failure] = [*result] if isinstance(result, list) else [result] * len(flight.runs)
-        lines = [self._end(flight, run, fit) for run, fit in zip(flight.runs, results, strict=True)]
+        if isinstance(result, Failure):
+            lines = [self._end(flight, run, result) for run in flight.runs]
+            if result is WORKERS_DIED and self.search.spec.prune:
+                self._groups, self._repeats = [], []  # later trials would be judged without this rival
+        else:
+            # Only the best fit brings its weights, so it is stored before another could pass for the winner.
+            ranked = sorted(
+                zip(flight.runs, result, strict=True), key=lambda pair: -pair[1].metrics["objective"]
+            )
+            lines = [self._end(flight, run, fit) for run, fit in ranked]
         self.flying -= 1
         self._drop_losing_weights()
         return lines
@@ -135,26 +150,37 @@ class SearchJob:
             nested = model_class(self.search.spec.family).nested_setting
             rest = json.dumps({name: value for name, value in settings.items() if name != nested})
             groups[rest if nested in settings else number][number] = settings
-        return list(groups.values())
+        return [
+            dict(list(group.items())[start : start + _MOST_IN_ONE_FIT])
+            for group in groups.values()
+            for start in range(0, len(group), _MOST_IN_ONE_FIT)
+        ]
 
     def _task(self, variants: list[dict[str, Any]], data: TuningData, repeat: int) -> Task:
         search = self.search
         if repeat not in self._members:
             self._members = {repeat: {m.search.model: self._model(m.fits()[repeat]) for m in search.members}}
         setup = search.curated.setup(search.condition, repeat)
-        return Task(search.spec.family, setup, variants, data, members=self._members[repeat])
+        return Task(
+            search.spec.family,
+            setup,
+            variants,
+            data,
+            members=self._members[repeat],
+            scratch=self.store.scratch_root,
+        )
 
     def _model(self, fit: Run) -> Model:
         with self.store.downloaded(fit, "model") as folder:
             return read_mlflow_model(folder).model
 
     def _keep_from(self) -> float:
-        winner = self.outcome.winner
-        return winner.metrics["objective"] if winner and not self.keeps_all else -math.inf
+        kept = () if self.keeps_all else self._with_weights.values()
+        return max((run.metrics["objective"] for run in kept), default=-math.inf)
 
     def _rivals(self, number: int) -> list[dict[int, float]]:
         earlier = [run for n, run in self.outcome.whole_trials.items() if n < number]
-        return [self.store.curve(run.id, EPOCH_SCORE) for run in earlier]
+        return [self._curve(run.id) for run in earlier]
 
     def _begin(
         self, title: str, tags: dict[str, Any], settings: dict[str, Any], task: Task, trial: int | None = None
@@ -173,8 +199,8 @@ class SearchJob:
 
     def _end(self, flight: Flight, run: _OpenRun, fit: Fit | Failure) -> str:
         if isinstance(fit, Failure):
-            self.store.log(run.id, tags={"error": without_passwords(fit.details or fit.message)})
-            line = f"{run.name} failed: {without_passwords(fit.message)}"
+            self.store.log(run.id, tags={"error": fit.details or fit.message})
+            line = f"{run.name} failed: {fit.message}"
         else:
             wanted = run.trial is None or fit.metrics["objective"] >= self._keep_from()
             record_fit(self.search, run.id, flight.task, fit, wanted and fit.files is not None)
@@ -192,12 +218,13 @@ class SearchJob:
             self._optuna.end(run.optuna_trial, stored, flight.watcher.epoch_scores)
             if stored.status == "FINISHED":
                 self.outcome.trials[run.trial] = stored
+                self._with_weights |= {run.trial: stored} if stored.tags["has_model"] == "true" else {}
         return line
 
     def _drop_losing_weights(self) -> None:
-        winner = self.outcome.winner
-        for number, run in () if self.keeps_all else self.outcome.trials.items():
-            if run.tags["has_model"] == "true" and run is not winner:
-                self.store.delete_artifact(run, "model")
-                self.store.log(run.id, tags={"has_model": "false"})
-                self.outcome.trials[number] = replace(run, tags={**run.tags, "has_model": "false"})
+        ranked = sorted(
+            self._with_weights, key=lambda number: (-self._with_weights[number].metrics["objective"], number)
+        )
+        for run in () if self.keeps_all else map(self._with_weights.pop, ranked[1:]):
+            self.store.delete_artifact(run, "model")
+            self.store.log(run.id, tags={"has_model": "false"})

@@ -49,6 +49,7 @@ class Task:
     rivals: list[dict[int, float]] | None = None  # for pruning: earlier trials' scores by epoch
     members: dict[str, Model] = field(default_factory=dict)
     checkpoint: Files = field(default_factory=dict)  # an encoder's folder, for a machine that lacks it
+    scratch: Path | None = None  # where the model is saved on its way back
 
 
 @dataclass(frozen=True)

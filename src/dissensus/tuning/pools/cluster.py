@@ -5,6 +5,7 @@ import queue
 import time
 import uuid
 import warnings
+from concurrent.futures import CancelledError
 from contextlib import suppress
 
 from distributed import Client, Future, KilledWorker, get_worker
@@ -14,7 +15,7 @@ from dissensus.errors import InputError
 from dissensus.models.base import Watcher
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import News, deliver, work
-from dissensus.tuning.task import Result, Task
+from dissensus.tuning.task import Result, Task, WatcherError
 from dissensus.version import code_digest
 
 _POLL_SECONDS = 0.1
@@ -37,9 +38,8 @@ class ClusterPool(Pool):
         self._news: queue.Queue[tuple[float, tuple[str, News]]] = queue.Queue()
         self._client.subscribe_topic(self._topic, self._news.put)
         self._running: dict[str, tuple[Future, Task, Watcher]] = {}
+        self._workers = -1
         self._count_workers()
-        if not self._workers:
-            say(f"Waiting for a worker to join {address}")
 
     @property
     def size(self) -> int:
@@ -78,7 +78,9 @@ class ClusterPool(Pool):
         self._client.close()
 
     def _count_workers(self) -> None:
-        self._workers, self._counted = len(self._client.nthreads()), time.monotonic()
+        before, self._workers, self._counted = self._workers, len(self._client.nthreads()), time.monotonic()
+        if before and not self._workers:
+            say(f"Waiting for a worker to join {self._address}")
 
     def _check_connection(self) -> None:
         if self._client.status != "running" or any(job[0].cancelled() for job in self._running.values()):
@@ -90,6 +92,8 @@ def _result(future: Future, watcher: Watcher) -> Result:
         result, curves = future.result()
     except KilledWorker:
         return WORKERS_DIED
+    except (CancelledError, WatcherError):
+        raise ConnectionError("the Dask cluster lost touch with a trial") from None
     for news in curves:
         deliver(news, watcher)
     return result
