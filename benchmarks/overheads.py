@@ -30,7 +30,8 @@ def tune_seconds(home: str, data: str, conditions: str) -> tuple[float, float, i
         spec = plan.model_spec(model)
         model_class(spec.family)(curated.setup(condition), spec.settings).prepare()
     started = time.perf_counter()
-    tune(plan, curated)
+    with curated.store.working():
+        tune(plan, curated)
     seconds, trials = time.perf_counter() - started, curated.store.find(step="trial")
     return seconds, sum(trial.metrics["seconds"] for trial in trials), len(trials)
 
