@@ -105,6 +105,23 @@ def test_the_notebook_runs_on_the_demo(demo_home, monkeypatch):
     assert names["answers"]["label"].tolist() == ["content", "unhappy"]
 
 
+def test_the_manuals_example_of_a_model_in_use_runs(demo_home):
+    example, names = (PROJECT / "docs" / "serving.md").read_text().split("```python")[1].split("```")[0], {}
+    try:
+        exec(example.replace("sqlite:///", f"sqlite:///{demo_home}/"), names)
+    finally:
+        mlflow.set_tracking_uri(None)
+    assert names["model"].predict(names["posts"])["label"][0] == "unhappy"
+
+
+def test_two_studies_start_side_by_side_in_one_folder(tmp_path, write_study, runs_of):
+    studies = {name: write_study(tmp_path / name, name=name) for name in ("one", "two")}
+    for command in [start("dissensus", "run", path, cwd=tmp_path) for path in studies.values()]:
+        succeed(command)
+    for name in studies:
+        assert [run.info.status for run in runs_of(tmp_path, "trial", name)] == ["FINISHED"] * 3
+
+
 def test_two_first_starts_of_the_demo_share_the_work(demo_home, runs_of):
     assert len(runs_of(demo_home, "trial", "demo")) == 15
     assert "imulated" in (demo_home / "reports" / "demo" / "report.html").read_text()

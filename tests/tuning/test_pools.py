@@ -9,7 +9,7 @@ import pytest
 from dissensus.errors import InputError
 from dissensus.models.base import Setup, Watcher
 from dissensus.tuning.fitting import run_task
-from dissensus.tuning.pools import processes
+from dissensus.tuning.pools import open_pool, processes
 from dissensus.tuning.pools.processes import ProcessPool, worker_environments
 from dissensus.tuning.task import Task, TuningData
 from tests.models.test_families import CLASSES, planted
@@ -39,3 +39,9 @@ def test_a_local_pool_outlives_a_worker_and_keeps_neural_trials_to_its_gpus():
     with closing(ProcessPool(2, ["0"])) as pool:
         pool.submit(replace(task, family="gru", data=None), Watcher())
         assert (pool.has_room(neural=True), pool.has_room(neural=False)) == (False, True)
+
+
+@pytest.mark.parametrize("address", ["tpc://127.0.0.1:8786", "127.0.0.1", "tcp://127.0.0.1:port"])
+def test_a_malformed_scheduler_address_is_refused(address):
+    with pytest.raises(InputError, match="such as tcp://"):
+        open_pool(1, address, neural=False)

@@ -48,7 +48,7 @@ def main() -> None:
         if not (isinstance(error, OSError) or _comes_from_a_store(error)):
             raise
         cause = first_line(error.__cause__ or error)
-        _leave(f"{cause}. Check the disk and the stores, and run the same command again.", 1)
+        _leave(f"{cause}. Mend that, and run the same command again.", 1)
 
 
 def _comes_from_a_store(error: Exception) -> bool:

@@ -65,8 +65,11 @@ def write_study(
         _task_block(corpus, by_share),
         _metadata_block(corpus),
         "\n".join(["conditions:", *conditions.values()]),
-        "# Models: lr, rf, lgbm, gru, minilm, albert and bert need no setup. Choose by --models, or:\n"
+        "# Models: lr, rf, lgbm, gru, minilm, albert, bert, ensemble and cascade need no setup.\n"
+        "# Choose by --models, or:\n"
         "# budgets: {quick: [lr, lgbm], full: [lr, lgbm, minilm]}",
+        "# The share of new items that a model sends to a person; or give target_error in its place:\n"
+        "# review: {review_budget: 0.2}",
     ]
     text = "\n\n".join(filter(None, sections)) + "\n"
     Study.parse(yaml.safe_load(text), str(out))

@@ -1,5 +1,6 @@
 """The workers of a Dask cluster. They need this package, and neither the stores nor the corpus's files."""
 
+import logging
 import pickle
 import queue
 import time
@@ -9,6 +10,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 
 from distributed import Client, Future, KilledWorker, get_worker
+from distributed.comm import get_address_host_port
 
 from dissensus.console import say
 from dissensus.errors import InputError
@@ -28,6 +30,7 @@ class ClusterPool(Pool):
     def __init__(self, address: str) -> None:
         self._address = address
         try:
+            get_address_host_port(address)  # a client with a malformed address hangs when the process ends
             self._client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -75,6 +78,8 @@ class ClusterPool(Pool):
                     return None
 
     def close(self) -> None:
+        # A client that is trying to reconnect logs a traceback for being closed.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._client.close()
 
     def _count_workers(self) -> None:
