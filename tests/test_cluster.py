@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
+from dissensus.serving.packaging import read_mlflow_model
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
+from dissensus.tracking.model_uris import downloaded_model
 from tests import services
 from tests.services import HOST
 
@@ -111,6 +113,10 @@ def test_a_cluster_gives_the_serial_tables_though_a_worker_and_the_server_die(
         assert (states.count("COMPLETE"), states.count("RUNNING")) == (10, 0)
         champion = client.get_model_version_by_alias("small-majority", "champion")
         assert champion.source.startswith("mlflow-artifacts:")
+        with monkeypatch.context() as patch:
+            patch.setenv("MLFLOW_TRACKING_URI", f"http://{HOST}:{tracking_port}")
+            with downloaded_model("models:/small-majority@champion", None) as folder:
+                assert "needs_review" in read_mlflow_model(folder).predict(pd.DataFrame({"text": ["tea"]}))
         stored = [log, repr([experiment, runs, champion, [search.user_attrs for search in searches]])]
 
     files = [path for folder in (home, tmp_path / "server") for path in folder.rglob("*") if path.is_file()]

@@ -11,7 +11,7 @@ from dissensus.models.lr import LogisticModel
 from dissensus.models.rf import ForestModel
 from dissensus.steps.runner import SearchFailedError, run_steps
 from dissensus.studies.plan import make_plan
-from dissensus.tracking.store import Store
+from dissensus.tracking.artifacts import Artifacts
 from dissensus.tuning.optuna_study import OptunaStudy
 
 TUNE = ("curate", "tune")
@@ -57,9 +57,9 @@ def test_scrambled_test_items_change_nothing_and_are_never_downloaded(
         votes.loc[test, "text"] = votes.loc[test, "text"].str[::-1]
         return votes
 
-    downloaded, original = [], Store.downloaded
+    downloaded, original = [], Artifacts.downloaded
     monkeypatch.setattr(
-        Store, "downloaded", lambda self, run, path: downloaded.append(path) or original(self, run, path)
+        Artifacts, "downloaded", lambda self, run, path: downloaded.append(path) or original(self, run, path)
     )
     gru = {
         "family": "gru",

@@ -42,7 +42,10 @@ def compare(plan: Plan, curated: Curated) -> Path:
             write_report(study_results(plan, curated, models, evaluations), draft)
             if stored is None:
                 tags = {"step": "compare", "key": key, "simulated": str(curated.summary["simulated"]).lower()}
-                with store.start(f"compare {study.name}", tags) as run_id, store.uploading(run_id) as copy:
+                with (
+                    store.start(f"compare {study.name}", tags) as run_id,
+                    store.files.uploading(run_id) as copy,
+                ):
                     shutil.copytree(draft, copy, dirs_exist_ok=True)
     say(f"Report: {folder.path / 'report.html'}")
     return folder.path / "report.html"

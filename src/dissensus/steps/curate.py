@@ -17,8 +17,10 @@ from dissensus.hashing import digest, table_digest
 from dissensus.stats.leakage import lone_auc
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
-from dissensus.tracking.curated import Curated, settings_key, source_key, store_curation
-from dissensus.tracking.store import Run, Store
+from dissensus.tracking.curated import Curated, settings_key, source_key
+from dissensus.tracking.curating import store_curation
+from dissensus.tracking.records import Run
+from dissensus.tracking.store import Store
 from dissensus.version import code_digest
 
 LEAK_AUC = 0.85

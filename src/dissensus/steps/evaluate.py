@@ -19,9 +19,9 @@ from dissensus.stats.review import ReviewRule
 from dissensus.stats.scores import as_metrics, score
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
+from dissensus.tracking.records import Run
 from dissensus.tracking.registry import log_model
 from dissensus.tracking.searches import Outcome, find_outcomes, settings_of
-from dissensus.tracking.store import Run
 
 _SHUFFLES = 3
 
@@ -56,8 +56,8 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
     with (
         FitStatus(f"evaluate {name}"),
         store.start(f"evaluate {name}", tags) as run_id,
-        store.downloaded(fit, "model") as fitted,
-        store.uploading(run_id) as folder,
+        store.files.downloaded(fit, "model") as fitted,
+        store.files.uploading(run_id) as folder,
     ):
         model = read_mlflow_model(fitted).model
         classes = model.setup.classes
@@ -104,7 +104,7 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         described |= {"members": fit.tags["members"]} if search.members else {}
         store.log(run_id, params=settings_of(fit), metrics=metrics, tags=described)
         curated.log_datasets(run_id, condition, "test")
-        with store.scratch() as scratch:
+        with store.files.scratch() as scratch:
             write_mlflow_model(predictor, scratch / "model", search.tags)
             log_model(store, run_id, scratch / "model", search.tags)
     f1 = scores["f1_weighted"]

@@ -4,9 +4,10 @@ from dissensus.console import say
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.evaluations import read_evaluation, study_results
+from dissensus.tracking.records import Run
 from dissensus.tracking.registry import Version, add_version, aliased, set_alias, version_of
 from dissensus.tracking.searches import Outcome, evaluated_winners, find_outcomes, validation_f1
-from dissensus.tracking.store import Run, Store
+from dissensus.tracking.store import Store
 
 
 def register(plan: Plan, curated: Curated, promote: bool = False) -> None:

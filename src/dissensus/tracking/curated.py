@@ -1,4 +1,4 @@
-"""What `curate` stores. Each split has its own folder, so a step can leave the test items unread."""
+"""A stored curation: how it is found again, and what the later steps read from it."""
 
 import json
 from dataclasses import dataclass
@@ -10,19 +10,20 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from dissensus.console import say
-from dissensus.corpus.corpus import SPLITS, Corpus
-from dissensus.corpus.curation import ConditionData
+from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.readers.layouts.hatexplain import SPLIT_FILE
 from dissensus.corpus.readers.sources import locate
 from dissensus.corpus.tally import NO_LABEL, tally
 from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
-from dissensus.hashing import digest, file_digest, table_digest
+from dissensus.hashing import digest, file_digest
 from dissensus.models.base import Examples, Setup
 from dissensus.results import CuratedCondition, CuratedCorpus
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
-from dissensus.tracking.store import Run, Store
+from dissensus.tracking.curating import log_datasets
+from dissensus.tracking.records import Run
+from dissensus.tracking.store import Store
 
 
 def settings_key(study: Study) -> str:
@@ -44,84 +45,6 @@ def source_key(study: Study) -> str:
     return digest([(split, file_digest(path)) for split, path in files if path.is_file()])
 
 
-def store_curation(
-    store: Store,
-    run_id: str,
-    study: Study,
-    corpus: Corpus,
-    conditions: dict[str, ConditionData],
-    subgroups: pd.DataFrame | None,
-    facts: dict,
-) -> None:
-    """`corpus.items` is sorted by id and carries the study's split. `facts` go into the summary."""
-    summary = {
-        "name": corpus.name,
-        "classes": corpus.classes,
-        "simulated": corpus.simulated,
-        "counted": corpus.counted,
-        "dropped": corpus.dropped,
-        "conditions": {name: _describe(study, name, corpus, data) for name, data in conditions.items()},
-        "subgroup_columns": study.subgroups.columns if study.subgroups else [],
-        **facts,
-    }
-    labels = pd.concat([data.rows.assign(condition=name) for name, data in conditions.items()])
-    with store.uploading(run_id) as folder:
-        (folder / "summary.json").write_text(json.dumps(summary, indent=1))
-        for split in SPLITS:
-            # Items that a published split omits are kept with the training items: a condition may add them.
-            items = corpus.items[corpus.items["split"].fillna("train") == split]
-            votes = corpus.votes[corpus.votes["item_id"].isin(items["item_id"])]
-            (folder / split).mkdir()
-            for name, table in {
-                "items": items,
-                "votes": votes,
-                "labels": labels[labels["split"] == split],
-            }.items():
-                table.to_parquet(folder / split / f"{name}.parquet", index=False)
-        if subgroups is not None:
-            tested = corpus.items["item_id"][corpus.items["split"] == "test"]
-            subgroups[subgroups["item_id"].isin(tested)].to_parquet(
-                folder / "test" / "subgroups.parquet", index=False
-            )
-
-    metrics = {"items": len(corpus.items), "votes": corpus.votes["weight"].sum()}
-    for name, described in summary["conditions"].items():
-        metrics[f"{name} items"] = len(conditions[name].rows)
-        metrics |= {f"{name} class {label}": count for label, count in described["class_counts"].items()}
-        metrics |= {f"{name} dropped - {why}": count for why, count in described["dropped"].items()}
-        _log_datasets(store, run_id, name, described, SPLITS)
-    store.log(run_id, params={f"split_{key}": value for key, value in study.split}, metrics=metrics)
-
-
-def _log_datasets(store: Store, run_id: str, name: str, described: dict, splits: tuple[str, ...]) -> None:
-    fingerprints, sizes = described["fingerprints"], described["sizes"]
-    store.log_datasets(run_id, [(f"{name}-{s}", fingerprints[s], s, sizes[s]) for s in splits])
-
-
-def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> dict[str, Any]:
-    columns = ["item_id", "text", *study.conditions[name].metadata]
-    columns += ["group"] if "group" in corpus.items else []
-    fingerprints = {}
-    for split in SPLITS:
-        rows = data.rows[data.rows["split"] == split]
-        rows = rows if split == "train" else rows.drop(columns="marks", errors="ignore")
-        items = corpus.items[corpus.items["item_id"].isin(rows["item_id"])]
-        parts = [table_digest(rows), table_digest(items[columns])]
-        if data.annotators and split == "train":
-            votes = study.task_of(name).map_votes(corpus.votes, corpus.classes)
-            parts.append(table_digest(votes[votes["item_id"].isin(rows["item_id"])]))
-        fingerprints[split] = digest(parts)
-    held_out = corpus.items[corpus.items["split"].isin(SPLITS[1:])]
-    return {
-        "classes": data.classes,
-        "annotators": data.annotators,
-        "sizes": data.sizes,
-        "class_counts": {label: int((data.rows["label"] == label).sum()) for label in data.classes},
-        "dropped": data.dropped,
-        "fingerprints": {**fingerprints, "held_out": table_digest(held_out[[*columns, "split"]])},
-    }
-
-
 @dataclass(eq=False)
 class Curated:
     """A finished curation run. Tables are downloaded when they are first asked for."""
@@ -137,13 +60,13 @@ class Curated:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        with self.store.downloaded(self.run, "summary.json") as path:
+        with self.store.files.downloaded(self.run, "summary.json") as path:
             return json.loads(path.read_text())
 
     def table(self, name: str, *splits: str) -> pd.DataFrame:
         paths = [f"{split}/{name}.parquet" for split in splits]
         for path in set(paths) - set(self._tables):
-            with self.store.downloaded(self.run, path) as local:
+            with self.store.files.downloaded(self.run, path) as local:
                 self._tables[path] = pd.read_parquet(local)
         return pd.concat([self._tables[path] for path in paths], ignore_index=True)
 
@@ -181,7 +104,7 @@ class Curated:
         return self.summary["conditions"][condition]["sizes"][split]
 
     def log_datasets(self, run_id: str, condition: str, *splits: str) -> None:
-        _log_datasets(self.store, run_id, condition, self.summary["conditions"][condition], splits)
+        log_datasets(self.store, run_id, condition, self.summary["conditions"][condition], splits)
 
     def setup(self, condition: str, repeat: int = 0) -> Setup:
         described, settings = self.summary["conditions"][condition], self.study.conditions[condition]

@@ -5,8 +5,8 @@ import pandas as pd
 from dissensus.results import Evaluation, StudyResults
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
+from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Outcome, settings_of, validation_f1
-from dissensus.tracking.store import Run
 
 _COSTS = ("fit_seconds", "predict_seconds", "items_per_second", "cheap_share")
 
@@ -27,7 +27,7 @@ def read_evaluation(outcome: Outcome, run: Run, champion: bool) -> Evaluation:
     has_columns = bool(search.curated.study.conditions[search.condition].metadata)
 
     def table(name: str) -> pd.DataFrame:
-        with search.curated.store.downloaded(run, f"{name}.parquet") as path:
+        with search.curated.store.files.downloaded(run, f"{name}.parquet") as path:
             return pd.read_parquet(path)
 
     costs = {name: run.metrics[name] for name in _COSTS if name in run.metrics}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from mlflow.entities import LoggedModelOutput
 from mlflow.exceptions import MlflowException
 
-from dissensus.tracking.store import Run, Store
+from dissensus.tracking.records import Run
+from dissensus.tracking.store import Store
 
 CARD = "MODEL_CARD.md"
 _LONGEST_DESCRIPTION = 5_000
@@ -51,7 +52,7 @@ def version_of(store: Store, name: str, evaluation: Run) -> str | None:
 def add_version(store: Store, name: str, evaluation: Run, tags: dict[str, str], card: list[str]) -> str:
     """The version comes last, so that it never lacks a file. `card` holds the model card's sections."""
     client, model_id = store.client, evaluation.tags["model_id"]
-    with store.scratch() as folder:
+    with store.files.scratch() as folder:
         (folder / CARD).write_text("\n".join(card), encoding="utf-8")
         client.log_model_artifacts(model_id, str(folder))
     if not client.search_registered_models(f"name = '{name}'"):

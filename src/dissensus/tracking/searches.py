@@ -11,7 +11,7 @@ from dissensus.hashing import digest, file_digest
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import ModelSpec
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.store import Run
+from dissensus.tracking.records import Run
 
 
 @dataclass(frozen=True)

@@ -4,53 +4,30 @@ Every call names its run. MLflow's active run and experiment belong to `mlflow r
 """
 
 import json
-import re
 import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Param, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from dissensus.errors import InputError
-from dissensus.hashing import digest
 from dissensus.home import Home, create_database, opening_store
 from dissensus.tracking import heartbeat
+from dissensus.tracking.artifacts import Artifacts
+from dissensus.tracking.records import STORE_FORMAT, Point, Run, as_metric, plain_run, safe_key
 from dissensus.version import VERSION
 
-STORE_FORMAT = 1
 PARENT = "mlflow.parentRunId"
 StoreError = MlflowException
 _PAGE = 1_000
 
 
-@dataclass(frozen=True)
-class Run:
-    id: str
-    status: str
-    tags: dict[str, str]
-    metrics: dict[str, float]
-    artifact_uri: str
-
-
-class Point(NamedTuple):
-    name: str
-    value: float
-    step: int
-    time: float
-
-
 class Store:
     def __init__(self, home: Home, study: str) -> None:
         self.home, self.study = home, study
-        self.scratch_root = home.folder / ".scratch" / study
         self._shared = home.tracking_file != home.folder / "mlflow.db"  # other homes may use it too
         self._found: dict[str, list[Run]] = {}  # answers of `find`, good until the next write
         # Two first starts would race on the schema's migrations.
@@ -61,6 +38,7 @@ class Store:
                 )
                 self.client = MlflowClient(home.tracking_uri, home.tracking_uri)
                 experiment = self.client.get_experiment_by_name(study)
+            self.files = Artifacts(self.client, home.tracking_uri, home.folder / ".scratch" / study)
             location = (home.artifacts / study).as_uri() if home.artifacts else None
             if experiment is None:
                 tags = {"mlflow.experimentKind": "custom_model_development"}
@@ -94,7 +72,7 @@ class Store:
             page = self.client.search_runs(
                 [self.experiment_id], query, max_results=_PAGE, order_by=order, page_token=token
             )
-            yield from map(_plain, page)
+            yield from map(plain_run, page)
             if not (token := page.token):
                 return
 
@@ -109,7 +87,7 @@ class Store:
         self.log(run_id, tags={"used": time.time_ns(), **tags})
 
     def get(self, run_id: str) -> Run:
-        return _plain(self.client.get_run(run_id))
+        return plain_run(self.client.get_run(run_id))
 
     def get_if_there(self, run_id: str) -> Run | None:
         try:
@@ -148,8 +126,8 @@ class Store:
     @contextmanager
     def working(self) -> Iterator[None]:
         """For a command that holds the study's lock: tidy up after killed ones, and after itself."""
-        shutil.rmtree(self.scratch_root, ignore_errors=True)
-        self.scratch_root.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(self.files.scratch_root, ignore_errors=True)
+        self.files.scratch_root.mkdir(parents=True, exist_ok=True)
         try:
             self.close_abandoned()
             with (
@@ -160,7 +138,7 @@ class Store:
                 yield
             self.close_abandoned()  # a request that was sent twice may have made a second run
         finally:
-            shutil.rmtree(self.scratch_root, ignore_errors=True)
+            shutil.rmtree(self.files.scratch_root, ignore_errors=True)
 
     def close_abandoned(self) -> None:
         """With the study's lock held, whatever this home has RUNNING is nobody's work any more."""
@@ -181,17 +159,11 @@ class Store:
             for model in self.client.search_logged_models(
                 [self.experiment_id], f"source_run_id = '{run.id}'"
             ):
-                self._delete_files(model.artifact_location)
+                self.files.delete(model.artifact_location)
                 self.client.delete_logged_model(model.model_id)
             if run.tags.get("step") != "search":
-                self._delete_files(run.artifact_uri)
+                self.files.delete(run.artifact_uri)
         self.end(run.id, status)
-
-    def _delete_files(self, location: str, path: str | None = None) -> None:
-        repository = self._artifacts(location)
-        for found in repository.list_artifacts():
-            if path in (None, found.path):
-                repository.delete_artifacts(found.path)
 
     def log(
         self,
@@ -204,15 +176,15 @@ class Store:
         self._found.clear()
         self.client.log_batch(
             run_id,
-            [_metric(Point(name, value, 0, time.time())) for name, value in (metrics or {}).items()],
-            [Param(_key(name), str(value)) for name, value in (params or {}).items()],
+            [as_metric(Point(name, value, 0, time.time())) for name, value in (metrics or {}).items()],
+            [Param(safe_key(name), str(value)) for name, value in (params or {}).items()],
             [RunTag(name, str(value)) for name, value in (tags or {}).items()],
             synchronous=True,
         )
 
     def log_curves(self, run_id: str, points: list[Point]) -> None:
         if points:
-            self.client.log_batch(run_id, list(map(_metric, points)), synchronous=True)
+            self.client.log_batch(run_id, list(map(as_metric, points)), synchronous=True)
 
     def curve(self, run_id: str, name: str) -> dict[int, float]:
         return {point.step: point.value for point in self.client.get_metric_history(run_id, name)}
@@ -228,54 +200,3 @@ class Store:
             for name, fingerprint, context, rows in datasets
         ]
         self.client.log_inputs(run_id, inputs)
-
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """In the home, where the next command removes what a killed one left."""
-        self.scratch_root.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=self.scratch_root) as folder:
-            yield Path(folder)
-
-    @contextmanager
-    def uploading(self, run_id: str) -> Iterator[Path]:
-        """A folder whose contents become the run's artifacts."""
-        with self.scratch() as folder:
-            yield folder
-            self.client.log_artifacts(run_id, str(folder))
-
-    @contextmanager
-    def downloaded(self, run: Run, path: str) -> Iterator[Path]:
-        """Only to be read: it may be the stored file itself."""
-        with self.scratch() as folder:
-            try:
-                copy_to = None if run.artifact_uri.startswith("file:") else str(folder)
-                local = self._artifacts(run.artifact_uri).download_artifacts(path, copy_to)
-            except (FileNotFoundError, MlflowException) as error:
-                self.get(run.id)  # raises if the server is away
-                raise InputError(
-                    f"the artifact '{path}' of run {run.id} cannot be read ({error}). "
-                    "Put the artifacts back, or delete that run in MLflow and run the study again."
-                ) from None
-            yield Path(local)
-
-    def delete_artifact(self, run: Run, path: str) -> None:
-        self._delete_files(run.artifact_uri, path)
-
-    def _artifacts(self, location: str) -> Any:
-        return get_artifact_repository(location, tracking_uri=self.home.tracking_uri)
-
-
-def _plain(run: Any) -> Run:
-    if int(run.data.tags.get("format", STORE_FORMAT)) > STORE_FORMAT:
-        raise InputError(f"a newer release of Dissensus stored run {run.info.run_id}. Upgrade to read it.")
-    return Run(run.info.run_id, run.info.status, run.data.tags, run.data.metrics, run.info.artifact_uri)
-
-
-def _metric(point: Point) -> Metric:
-    return Metric(_key(point.name), float(point.value), round(point.time * 1_000), point.step)
-
-
-def _key(name: str) -> str:
-    """Class names end up in keys, and MLflow refuses most symbols there."""
-    key = re.sub(r"[^\w -]", lambda symbol: f"_x{ord(symbol[0]):x}_", name)
-    return key if len(key) <= 200 else f"{key[:180]}_{digest(name)}"

@@ -9,8 +9,9 @@ from optuna.storages import RDBStorage
 from optuna.trial import TrialState
 
 from dissensus.home import Home, create_database, opening_store
+from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Outcome, is_pruned, settings_of
-from dissensus.tracking.store import Run, Store
+from dissensus.tracking.store import Store
 from dissensus.tuning.space import Space
 
 _SQLITE_PATIENCE = {"connect_args": {"timeout": 60}}  # seconds; another study may be writing

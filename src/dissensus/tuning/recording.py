@@ -9,8 +9,9 @@ from dissensus.models import FAMILIES
 from dissensus.models.base import Watcher
 from dissensus.serving.packaging import package
 from dissensus.stats.calibration import apply_temperature
+from dissensus.tracking.records import Point
 from dissensus.tracking.searches import Search
-from dissensus.tracking.store import Point, Store, StoreError
+from dissensus.tracking.store import Store, StoreError
 from dissensus.tuning.task import EPOCH_SCORE, Fit, Task, write_files
 
 _SECONDS_BETWEEN_WRITES = 10
@@ -51,7 +52,7 @@ class RunWatcher(Watcher):
 def record_fit(search: Search, run_id: str, task: Task, fit: Fit, keep: bool) -> None:
     store, neural = search.curated.store, FAMILIES[task.family].neural
     if fit.raw is not None and (keep or neural):
-        with store.uploading(run_id) as folder:
+        with store.files.uploading(run_id) as folder:
             if neural:
                 from dissensus.report.diagnostics import save_reliability_diagram
 

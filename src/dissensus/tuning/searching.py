@@ -13,8 +13,9 @@ from dissensus.console import FitStatus
 from dissensus.models import FAMILIES, model_class
 from dissensus.models.base import Model
 from dissensus.serving.packaging import read_mlflow_model
+from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Search, read_outcome, settings_of
-from dissensus.tracking.store import PARENT, Run
+from dissensus.tracking.store import PARENT
 from dissensus.tuning.optuna_study import OptunaStudy
 from dissensus.tuning.pools.base import WORKERS_DIED
 from dissensus.tuning.recording import RunWatcher, record_fit
@@ -167,11 +168,11 @@ class SearchJob:
             variants,
             data,
             members=self._members[repeat],
-            scratch=self.store.scratch_root,
+            scratch=self.store.files.scratch_root,
         )
 
     def _model(self, fit: Run) -> Model:
-        with self.store.downloaded(fit, "model") as folder:
+        with self.store.files.downloaded(fit, "model") as folder:
             return read_mlflow_model(folder).model
 
     def _keep_from(self) -> float:
@@ -204,14 +205,8 @@ class SearchJob:
         else:
             wanted = run.trial is None or fit.metrics["objective"] >= self._keep_from()
             record_fit(self.search, run.id, flight.task, fit, wanted and fit.files is not None)
-            basis = (
-                "pruned at validation"
-                if fit.pruned
-                else "cross-validated"
-                if flight.task.folds
-                else "validation"
-            )
-            line = f"{run.name}: {basis} F1 {fit.metrics['objective']:.4f}"
+            basis = "cross-validated" if flight.task.folds else "validation"
+            line = f"{run.name}: {basis} F1 {fit.metrics['objective']:.4f}{', pruned' if fit.pruned else ''}"
         self.store.end(run.id, "FAILED" if isinstance(fit, Failure) else "FINISHED")
         if run.trial is not None:
             stored = self.store.get(run.id)
@@ -226,5 +221,5 @@ class SearchJob:
             self._with_weights, key=lambda number: (-self._with_weights[number].metrics["objective"], number)
         )
         for run in () if self.keeps_all else map(self._with_weights.pop, ranked[1:]):
-            self.store.delete_artifact(run, "model")
+            self.store.files.delete(run.artifact_uri, "model")
             self.store.log(run.id, tags={"has_model": "false"})

@@ -1,0 +1,90 @@
+"""What `curate` stores. Each split has its own folder, so a step can leave the test items unread."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from dissensus.corpus.corpus import SPLITS, Corpus
+from dissensus.corpus.curation import ConditionData
+from dissensus.hashing import digest, table_digest
+from dissensus.studies.schema import Study
+from dissensus.tracking.store import Store
+
+
+def store_curation(
+    store: Store,
+    run_id: str,
+    study: Study,
+    corpus: Corpus,
+    conditions: dict[str, ConditionData],
+    subgroups: pd.DataFrame | None,
+    facts: dict,
+) -> None:
+    """`corpus.items` is sorted by id and carries the study's split. `facts` go into the summary."""
+    summary = {
+        "name": corpus.name,
+        "classes": corpus.classes,
+        "simulated": corpus.simulated,
+        "counted": corpus.counted,
+        "dropped": corpus.dropped,
+        "conditions": {name: _describe(study, name, corpus, data) for name, data in conditions.items()},
+        "subgroup_columns": study.subgroups.columns if study.subgroups else [],
+        **facts,
+    }
+    labels = pd.concat([data.rows.assign(condition=name) for name, data in conditions.items()])
+    with store.files.uploading(run_id) as folder:
+        (folder / "summary.json").write_text(json.dumps(summary, indent=1))
+        for split in SPLITS:
+            # Items that a published split omits are kept with the training items: a condition may add them.
+            items = corpus.items[corpus.items["split"].fillna("train") == split]
+            votes = corpus.votes[corpus.votes["item_id"].isin(items["item_id"])]
+            (folder / split).mkdir()
+            for name, table in {
+                "items": items,
+                "votes": votes,
+                "labels": labels[labels["split"] == split],
+            }.items():
+                table.to_parquet(folder / split / f"{name}.parquet", index=False)
+        if subgroups is not None:
+            tested = corpus.items["item_id"][corpus.items["split"] == "test"]
+            subgroups[subgroups["item_id"].isin(tested)].to_parquet(
+                folder / "test" / "subgroups.parquet", index=False
+            )
+
+    metrics = {"items": len(corpus.items), "votes": corpus.votes["weight"].sum()}
+    for name, described in summary["conditions"].items():
+        metrics[f"{name} items"] = len(conditions[name].rows)
+        metrics |= {f"{name} class {label}": count for label, count in described["class_counts"].items()}
+        metrics |= {f"{name} dropped - {why}": count for why, count in described["dropped"].items()}
+        log_datasets(store, run_id, name, described, SPLITS)
+    store.log(run_id, params={f"split_{key}": value for key, value in study.split}, metrics=metrics)
+
+
+def log_datasets(store: Store, run_id: str, name: str, described: dict, splits: tuple[str, ...]) -> None:
+    fingerprints, sizes = described["fingerprints"], described["sizes"]
+    store.log_datasets(run_id, [(f"{name}-{s}", fingerprints[s], s, sizes[s]) for s in splits])
+
+
+def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> dict[str, Any]:
+    columns = ["item_id", "text", *study.conditions[name].metadata]
+    columns += ["group"] if "group" in corpus.items else []
+    fingerprints = {}
+    for split in SPLITS:
+        rows = data.rows[data.rows["split"] == split]
+        rows = rows if split == "train" else rows.drop(columns="marks", errors="ignore")
+        items = corpus.items[corpus.items["item_id"].isin(rows["item_id"])]
+        parts = [table_digest(rows), table_digest(items[columns])]
+        if data.annotators and split == "train":
+            votes = study.task_of(name).map_votes(corpus.votes, corpus.classes)
+            parts.append(table_digest(votes[votes["item_id"].isin(rows["item_id"])]))
+        fingerprints[split] = digest(parts)
+    held_out = corpus.items[corpus.items["split"].isin(SPLITS[1:])]
+    return {
+        "classes": data.classes,
+        "annotators": data.annotators,
+        "sizes": data.sizes,
+        "class_counts": {label: int((data.rows["label"] == label).sum()) for label in data.classes},
+        "dropped": data.dropped,
+        "fingerprints": {**fingerprints, "held_out": table_digest(held_out[[*columns, "split"]])},
+    }
