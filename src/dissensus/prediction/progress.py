@@ -50,7 +50,7 @@ class Progress:
         """A line for each finding."""
         if not self.rows:
             return []
-        lines = [f"Labels: {listing(f'{name} {count:,}' for name, count in self.labels.most_common())}"]
+        lines = [f"Labels: {listing(f'{name} ({count:,})' for name, count in self.labels.most_common())}"]
         if self.to_review is not None:
             lines.append(f"Need review: {self.to_review:,} ({self.to_review / self.rows:.1%})")
         if self.without_text:
