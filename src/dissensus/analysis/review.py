@@ -7,7 +7,6 @@ import pandas as pd
 
 from dissensus.analysis.heldout import HeldOut, Sample, matrix
 from dissensus.analysis.rows import tidy
-from dissensus.corpus.tally import NO_LABEL, tally
 from dissensus.results import Evaluation
 from dissensus.stats.auc import Auc
 from dissensus.stats.bootstrap import Estimate, estimate
@@ -118,8 +117,6 @@ def review_frame(figures: list[ReviewFigures]) -> pd.DataFrame:
 def _validation(held: HeldOut, evaluation: Evaluation, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The labels and probabilities of the task's labelled validation items."""
     corpus = held.results.corpus
-    item_ids = pd.Index(corpus.items["item_id"][corpus.items["split"] == "validation"])
-    votes = sample.task.map_votes(corpus.votes, corpus.classes)
-    labels = sample.task.labels(tally(votes, item_ids, sample.classes), sample.classes)
-    known = labels != NO_LABEL
-    return labels[known], matrix(evaluation.predictions, item_ids[known], sample.classes)
+    item_ids = corpus.items["item_id"][corpus.items["split"] == "validation"]
+    known = sample.task.labelled(corpus.votes, corpus.classes, item_ids)
+    return known.to_numpy(), matrix(evaluation.predictions, known.index, sample.classes)

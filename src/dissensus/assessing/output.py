@@ -12,11 +12,10 @@ from dissensus.assessing.assessment import Assessment, Result
 from dissensus.corpus.readers.spelling import excerpt
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.table import Cell, Difference, Table
-from dissensus.report.wording import METRIC_NAMES, counted, joined
+from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, counted, joined
 from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
 from dissensus.stats.metrics import class_metric_name
 
-_OVERALL = ("accuracy", "f1_weighted", "f1_macro", "auc", "ece")
 _REVIEW = {"all": "Share flagged", "flagged": "Accuracy on the flagged", "rest": "Accuracy on the rest"}
 _EXPLAINED = {"all": "with a rationale", "correct": "and labelled correctly"}
 _MEASURES = {"token_f1": "Token F1", "auprc": "AUPRC"}
@@ -47,7 +46,7 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
         return [result for result in assessment.results if result.section == name]
 
     overall = {result.metric: result.estimate for result in section("overall")}
-    rows: list[list[Cell]] = [[METRIC_NAMES[metric], overall[metric]] for metric in _OVERALL]
+    rows: list[list[Cell]] = [[METRIC_NAMES[metric], overall[metric]] for metric in HEADLINE_METRICS]
     yield Table("overall", "Overall", ["Measure", "Value"], rows)
 
     rows = []

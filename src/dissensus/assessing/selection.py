@@ -8,6 +8,7 @@ import pandas as pd
 
 from dissensus.corpus.conditions import Task
 from dissensus.corpus.corpus import SPLITS, Corpus
+from dissensus.corpus.curation import leave_out
 from dissensus.corpus.readers.spelling import SPLIT_NAMES, label_key
 from dissensus.corpus.splitting import same_text_keys
 from dissensus.corpus.tally import NO_LABEL, tally
@@ -45,11 +46,7 @@ def select_items(corpus: Corpus, task: Task, part: str | None, learnt: pd.Series
         reasons[LEARNT] = same_text_keys(items["text"]).isin(same_text_keys(learnt)).to_numpy()
     reasons["with a tied vote"] = labels == NO_LABEL
 
-    kept, left_out = np.ones(len(items), bool), {}
-    for reason, applies in reasons.items():
-        if count := int((kept & applies).sum()):
-            left_out[reason] = count
-        kept &= ~applies
+    kept, left_out = leave_out(reasons, len(items))
     if not kept.any():
         causes = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         remedy = "Give other items, or --keep-seen." if LEARNT in left_out else "Give other items."

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field, PositiveInt, model_validator
 
 from dissensus.corpus.readers.spelling import label_key
-from dissensus.corpus.tally import Tally
+from dissensus.corpus.tally import NO_LABEL, Tally, tally
 from dissensus.errors import InputError, listing, located, unknown
 from dissensus.settings import Settings
 
@@ -45,6 +45,14 @@ class Task(Settings):
             )
         positive = classes.index(name)
         return np.where(counted.shares[:, positive] >= share - 1e-9, positive, 1 - positive)
+
+    def labelled(self, votes: pd.DataFrame, labels: Sequence[str], item_ids: pd.Series) -> pd.Series:
+        """By item id, the class index of each of these items that has one. `labels` are the corpus's."""
+        classes = self.class_names(labels)
+        codes = pd.Series(
+            self.labels(tally(self.map_votes(votes, labels), item_ids, classes), classes), item_ids
+        )
+        return codes[codes != NO_LABEL]
 
     def map_votes(self, votes: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
         """The votes with this task's classes in place of the corpus's `labels`."""

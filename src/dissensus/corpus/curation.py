@@ -20,9 +20,8 @@ _LEAST_PER_CLASS = {"train": 2, "validation": 1, "test": 1}
 @dataclass(frozen=True)
 class ConditionData:
     classes: tuple[str, ...]
-    rows: (
-        pd.DataFrame
-    )  # `item_id`, `split`, `label`, `target` (a distribution over the classes), maybe `marks`
+    # `item_id`, `split`, `label`, `target` (a distribution over the classes), and maybe `marks`
+    rows: pd.DataFrame
     annotators: tuple[str, ...]  # those who get a head
     dropped: dict[str, int]
 
@@ -60,11 +59,7 @@ def apply_condition(
         reasons = {reason: applies & ~added for reason, applies in reasons.items()}
         split[added] = "train"
 
-    kept, dropped = np.ones(len(items), bool), {}
-    for reason, applies in reasons.items():
-        if count := int((kept & applies).sum()):
-            dropped[reason] = count
-        kept &= ~applies
+    kept, dropped = leave_out(reasons, len(items))
     rows = pd.DataFrame({"item_id": items["item_id"], "split": split, "code": labels})[kept]
     if condition.size is not None:
         # Added ties must not change how many items are held out.
@@ -94,6 +89,16 @@ def apply_condition(
     if condition.rationales:
         rows["marks"] = training_marks(corpus, rows)
     return ConditionData(classes, rows, _head_annotators(train_votes, condition), dropped)
+
+
+def leave_out(reasons: dict[str, np.ndarray], size: int) -> tuple[np.ndarray, dict[str, int]]:
+    """The items to which no reason applies, and how many each reason is the first to remove."""
+    kept, dropped = np.ones(size, bool), {}
+    for reason, applies in reasons.items():
+        if count := int((kept & applies).sum()):
+            dropped[reason] = count
+        kept &= ~applies
+    return kept, dropped
 
 
 def _check_needs(corpus: Corpus, task: Task, condition: Condition) -> None:

@@ -26,6 +26,13 @@ def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
+def spell_booleans(labels: object) -> object:
+    """YAML reads the label `true` as a boolean."""
+    if not isinstance(labels, list | tuple):
+        return labels
+    return [str(label).lower() if isinstance(label, bool) else label for label in labels]
+
+
 class Download(Settings):
     """Where to get the corpus when no path is given."""
 
@@ -79,9 +86,7 @@ class CorpusSpec(Settings):
     @field_validator("classes", "missing", mode="before")
     @classmethod
     def _spell_booleans(cls, labels: object) -> object:
-        if not isinstance(labels, list | tuple):
-            return labels
-        return [str(label).lower() if isinstance(label, bool) else label for label in labels]
+        return spell_booleans(labels)
 
     @model_validator(mode="after")
     def _check_vote_options(self) -> Self:

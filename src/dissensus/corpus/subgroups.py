@@ -9,6 +9,7 @@ from dissensus.corpus.columns import plain
 from dissensus.corpus.conditions import Task, find_label
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers.spelling import fold, label_key, matching_names, unify
+from dissensus.corpus.spec import spell_booleans
 from dissensus.errors import InputError, listing, unknown
 from dissensus.settings import Settings
 
@@ -25,9 +26,7 @@ class SubgroupSpec(Settings):
     @field_validator("harmless", mode="before")
     @classmethod
     def _spell_booleans(cls, names: object) -> object:
-        if not isinstance(names, list | tuple):
-            return names
-        return [str(name).lower() if isinstance(name, bool) else name for name in names]
+        return spell_booleans(names)
 
 
 def memberships(corpus: Corpus, columns: Sequence[str]) -> pd.DataFrame:

@@ -10,12 +10,11 @@ from dissensus.corpus.corpus import SPLITS
 from dissensus.report.sections.review import aim, budget_table, disagreement_table, gain_table, set_table
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.table import Cell, Table, markdown_text, to_markdown
-from dissensus.report.wording import METRIC_NAMES, counted, joined, measure_name
+from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, counted, joined, measure_name
 from dissensus.results import Evaluation, StudyResults
 from dissensus.stats.metrics import class_metric_name
 from dissensus.studies.schema import Study
 
-_OVERALL = ("accuracy", "f1_weighted", "f1_macro", "auc", "ece")
 _KEPT = {
     "unanimous": "on which two annotators or more all agree",
     "majority": "on which one class has over half of the votes",
@@ -126,7 +125,7 @@ def _figures(figures: dict[Sample, Figures], whole: Sample) -> list[Part]:
     ]
     rows: list[list[Cell]] = [
         [METRIC_NAMES[metric], *(found["all", metric][0] for found in figures.values())]
-        for metric in _OVERALL
+        for metric in HEADLINE_METRICS
     ]
     return [Table("", "On test items, with 95% confidence intervals", ["Metric", *header], rows)]
 

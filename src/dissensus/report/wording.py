@@ -26,6 +26,7 @@ METRIC_NAMES = {
     "vote_manhattan": "Manhattan",
     "vote_entropy_correlation": "Entropy correlation",
 }
+HEADLINE_METRICS = ("accuracy", "f1_weighted", "f1_macro", "auc", "ece")
 PAIRED_NOTE = "p is from a paired permutation test, Holm-corrected within this table; below 0.05 is clear."
 
 

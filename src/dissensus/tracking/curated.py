@@ -13,7 +13,6 @@ from dissensus.console import say
 from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.readers.layouts.hatexplain import SPLIT_FILE
 from dissensus.corpus.readers.sources import locate
-from dissensus.corpus.tally import NO_LABEL, tally
 from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
 from dissensus.hashing import digest, file_digest
@@ -76,11 +75,8 @@ class Curated:
 
     def task_labels(self, condition: str, split: str) -> pd.Series:
         """By item id, the class index of each item that has a label, whatever the condition keeps."""
-        task, classes = self.study.task_of(condition), self.setup(condition).classes
-        item_ids = self.table("items", split)["item_id"]
-        votes = task.map_votes(self.table("votes", split), self.summary["classes"])
-        labels = pd.Series(task.labels(tally(votes, item_ids, classes), classes), item_ids)
-        return labels[labels != NO_LABEL]
+        votes, item_ids = self.table("votes", split), self.table("items", split)["item_id"]
+        return self.study.task_of(condition).labelled(votes, self.summary["classes"], item_ids)
 
     def review_key(self, condition: str) -> str:
         """Covers what a served model is calibrated on, and its review setting."""
