@@ -60,6 +60,7 @@ def padded(encoder, sequences):
         ("roberta", {"intermediate_size": 48}, True),
         ("xlm-roberta", {"intermediate_size": 48}, True),
         ("camembert", {"intermediate_size": 48}, True),
+        ("mpnet", {"intermediate_size": 48}, True),
         ("bert", {"intermediate_size": 48, "hidden_act": "relu"}, False),
         ("distilbert", {"hidden_dim": 48}, False),
     ],
@@ -77,7 +78,7 @@ def test_outputs_and_gradients_equal_the_plain_padded_models(kind, options, pack
         torch.testing.assert_close(EncoderBody(encoder)(sequences), plain, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("kind", ["bert", "albert"])
+@pytest.mark.parametrize("kind", ["bert", "albert", "mpnet"])
 def test_bf16_stays_close_to_the_plain_padded_model_in_fp32(kind):
     encoder = new_encoder(kind, intermediate_size=48, initializer_range=0.1)
     body, sequences = EncoderBody(encoder).eval(), draw_sequences(LENGTHS)
@@ -95,11 +96,12 @@ def test_bf16_stays_close_to_the_plain_padded_model_in_fp32(kind):
         assert (found - expected).norm() < 0.03 * expected.norm() + 0.01  # the keys' bias has no gradient
 
 
-def test_the_attention_of_gpus_gives_the_same_outputs_and_gradients(monkeypatch):
+@pytest.mark.parametrize("kind", ["bert", "mpnet"])
+def test_the_attention_of_gpus_gives_the_same_outputs_and_gradients(monkeypatch, kind):
     def fused(query, key, value, mask, rate):
         return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
 
-    encoder, sequences = new_encoder("bert", intermediate_size=48), draw_sequences(LENGTHS)
+    encoder, sequences = new_encoder(kind, intermediate_size=48), draw_sequences(LENGTHS)
     monkeypatch.setattr(packed_encoder, "attend", fused)
     vectors = EncoderBody(encoder)(sequences), padded(encoder, sequences)
     torch.testing.assert_close(*vectors, atol=1e-4, rtol=0)

@@ -25,6 +25,8 @@ class Layer(NamedTuple):
 def cast_layers(encoder: Any, cast: Cast) -> list[Layer]:
     """The layers in the order in which they run. One that runs many times is cast once."""
     config = encoder.config
+    if config.model_type == "mpnet":
+        return [_mpnet_layer(layer, cast) for layer in encoder.encoder.layer]
     if config.model_type != "albert":
         return [_bert_layer(layer, cast) for layer in encoder.encoder.layer]
     groups = [
@@ -45,6 +47,21 @@ def _bert_layer(layer: Any, cast: Cast) -> Layer:
         widen=cast(layer.intermediate.dense),
         narrow=cast(layer.output.dense),
         attention_norm=output.LayerNorm,
+        norm=layer.output.LayerNorm,
+        drops_output=True,
+    )
+
+
+def _mpnet_layer(layer: Any, cast: Cast) -> Layer:
+    attention = layer.attention.attn
+    return Layer(
+        query=cast(attention.q),
+        key=cast(attention.k),
+        value=cast(attention.v),
+        merge=cast(attention.o),
+        widen=cast(layer.intermediate.dense),
+        narrow=cast(layer.output.dense),
+        attention_norm=layer.attention.LayerNorm,
         norm=layer.output.LayerNorm,
         drops_output=True,
     )

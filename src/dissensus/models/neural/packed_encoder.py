@@ -16,7 +16,7 @@ from dissensus.models.neural.kernels import Reorder, attend, dropout, linear, li
 from dissensus.models.neural.packing import Packed, pack
 
 _GELU_KINDS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
-_POSITIONS_AFTER_PADDING = ("roberta", "xlm-roberta", "camembert")
+_POSITIONS_AFTER_PADDING = ("roberta", "xlm-roberta", "camembert", "mpnet")
 
 
 def supports(config: Any) -> bool:
@@ -36,6 +36,11 @@ def encode(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray
     packed = pack(sequences, config.pad_token_id or 0)
     hidden = _embed(encoder, packed)
     grid = _Grid(packed, config.num_attention_heads, dtype, hidden.device)
+    if config.model_type == "mpnet":
+        # Its bias depends on the distance between two tokens alone, so one matrix serves every row.
+        grid.mask = grid.mask + encoder.encoder.compute_position_bias(hidden.new_empty(1, grid.width)).to(
+            dtype
+        )
 
     for depth, layer in enumerate(layers, start=1):
         source = hidden.to(dtype)
