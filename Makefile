@@ -1,14 +1,22 @@
 PYTHON ?= python3.11
 BUDGET ?= quick
+STORE ?= .
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 export MLFLOW_DISABLE_TELEMETRY := true
 export HF_HUB_DISABLE_TELEMETRY := 1
 # Read by the shell, so that a path with spaces or quotes stays one argument.
-export DATA BUDGET
+export DATA BUDGET STORE
 
-.PHONY: setup demo study test ui bench
+# The commands behind docs/results/<study>.csv.
+RESULTS_best := best --budget full
+RESULTS_ambiguity := ambiguity --budget full --trials minilm=1,albert=1
+RESULTS_boundary := boundary --budget full --conditions hard,soft,annotators
+RESULTS_metadata-hatexplain := metadata-hatexplain
+RESULTS_davidson := examples/davidson.yaml --models lr,rf,lgbm,minilm
+
+.PHONY: setup demo study results test ui bench
 
 setup: $(INSTALLED)
 
@@ -22,6 +30,12 @@ demo: setup
 
 study: setup
 	$(BIN)/dissensus run ambiguity --data "$$DATA" --budget "$$BUDGET"
+
+results: setup
+	$(if $(RESULTS_$(STUDY)),,$(error STUDY must be one of: $(sort $(patsubst RESULTS_%,%,$(filter RESULTS_%,$(.VARIABLES))))))
+	$(BIN)/dissensus run $(RESULTS_$(STUDY)) --data "$$DATA" --home "$$STORE" $(OPTIONS)
+	cp "$$STORE/reports/$(STUDY)/results.csv" docs/results/$(STUDY).csv
+	cp "$$STORE/reports/$(STUDY)/contrasts.csv" docs/results/contrasts/$(STUDY).csv
 
 test: setup
 	$(BIN)/ruff check .

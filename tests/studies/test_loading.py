@@ -27,7 +27,7 @@ def test_every_model_of_every_shipped_study_is_valid(study, budget):
 
 def test_the_budgets_of_the_2x2_study():
     quick, full = (make_plan("ambiguity", budget=budget) for budget in ("quick", "full"))
-    assert (quick.models[-1], full.models[-1]) == ("minilm", "albert")
+    assert (quick.models[-1], full.models[-3:]) == ("minilm", ["minilm", "albert", "ensemble"])
     assert [Space(quick.model_spec(name), 0).size for name in ("gru", "minilm")] == [2, 1]
     assert [Space(full.model_spec(name), 0).size for name in ("lr", "gru", "albert")] == [12, 10, 10]
     assert quick.model_spec("minilm").settings["epochs"] == 2

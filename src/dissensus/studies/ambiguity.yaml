@@ -31,7 +31,7 @@ subgroups: {columns: [targets], harmless: [normal]}
 
 budgets:
   quick: [lr, rf, lgbm, gru, minilm]
-  full: [lr, rf, lgbm, gru, albert]
+  full: [lr, rf, lgbm, gru, minilm, albert, ensemble]
 
 # The paper's grids and ranges are not available. These are ours.
 models:

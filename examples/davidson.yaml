@@ -1,0 +1,20 @@
+# Written by: dissensus init labeled_data.csv --text tweet --counts hate_speech,offensive_language,neither --name davidson
+# The credit is added, and the hints are removed.
+name: davidson
+
+corpus:
+  path: labeled_data.csv
+  layout: counts
+  text: tweet
+  counts: [hate_speech, offensive_language, neither]
+  credit: Davidson et al. 2017, MIT licence. The labels are the work of its annotators.
+
+split: {source: stratified, shares: [0.6, 0.2, 0.2]}  # train, validation, test
+
+conditions:
+  # 24,723 items: more than half of the votes are for one class
+  majority: {agreement: majority}
+  # 17,482 items: two votes or more, all alike
+  pure: {agreement: unanimous}
+  # as 'majority', but trained on the vote shares
+  soft: {agreement: majority, target: soft}
