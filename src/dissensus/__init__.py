@@ -6,6 +6,7 @@ keys of a study file's `corpus` block; docs/own-data.md describes them. Bad inpu
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -19,10 +20,11 @@ if TYPE_CHECKING:
     from dissensus.auditing import Audit
     from dissensus.corpus.corpus import Corpus
     from dissensus.corpus.spec import CorpusSpec
+    from dissensus.report.study_report import Report
 
     Data: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path] | Mapping[str, str | Path]
 
-__all__ = ["InputError", "audit", "init", "read_corpus"]
+__all__ = ["InputError", "audit", "init", "read_corpus", "read_report"]
 
 
 def read_corpus(data: Data, **options: Any) -> Corpus:
@@ -58,6 +60,27 @@ def init(
     for warning in scaffold.warnings:
         warnings.warn(warning, stacklevel=2)
     return scaffold.path
+
+
+def read_report(
+    study: str | Path,
+    *,
+    home: str | Path | None = None,
+    data: str | Path | None = None,
+    budget: str = "quick",
+) -> Report:
+    """What `dissensus compare` would show with these options, read from MLflow. It waits for no command."""
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    from dissensus.home import existing_home
+    from dissensus.report.study_report import Report
+    from dissensus.studies.plan import make_plan
+    from dissensus.tracking.curated import find_curated
+    from dissensus.tracking.evaluations import find_finished
+    from dissensus.tracking.store import Store
+
+    plan = make_plan(study, data=data, budget=budget)
+    curated = find_curated(Store(existing_home(home), plan.study.name), plan)
+    return Report(find_finished(plan, curated).read())
 
 
 def _describe(data: Data, options: dict[str, Any]) -> tuple[CorpusSpec, pd.DataFrame | None]:

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from dissensus.analysis.study import Analysis
-from dissensus.report import write_report, writing
-from dissensus.report.content import leaves
+from dissensus.report import write_report
+from dissensus.report.content import Plot, leaves
 from dissensus.report.sections import SECTIONS
 from dissensus.report.table import Table
 from tests.analysis.made_up import FACTORIAL, TARGETS, jury_results, made_up_results, metadata_results
@@ -29,7 +29,7 @@ def folder(factorial, tmp_path_factory):
 
 @pytest.fixture
 def page_of(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "save", lambda figure, path: None)  # PDFs take most of the time
+    monkeypatch.setattr(Plot, "save", lambda figure, path: None)  # PDFs take most of the time
     return lambda results: write_report(results, tmp_path).read_text(encoding="utf-8")
 
 

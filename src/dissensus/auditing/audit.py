@@ -3,7 +3,9 @@
 import json
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,38 +20,55 @@ from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.tally import Tally, tally
 from dissensus.errors import InputError, unknown
 
+if TYPE_CHECKING:
+    from dissensus.report.content import Plot
+
 MOST_CONTESTED = 25
 _MOST_COPIES_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Audit:
-    """The figures, and apart from them the few texts that the page quotes, by position in the corpus."""
+    """The measures, and apart from them the few texts that the page quotes, by position in the corpus."""
 
-    _figures: Record = field(repr=False)
+    _measures: Record = field(repr=False)
     _texts: dict[int, str] = field(repr=False)
 
     def to_dict(self) -> Record:
         """Plain values without any text of the corpus. A figure that is undefined is None."""
-        return deepcopy(self._figures)
+        return deepcopy(self._measures)
 
     def summary(self) -> str:
         """A few lines for a terminal."""
-        return summarise(self._figures)
+        return summarise(self._measures)
+
+    @cached_property
+    def figures(self) -> "dict[str, Plot]":
+        """The page's charts, by name."""
+        from dissensus.auditing.charts import draw  # matplotlib loads only when it is needed
+
+        return draw(self._measures)
 
     def write(self, folder: Path | str) -> Path:
-        """Write `audit.html` and `audit.json` into `folder`, and return the page's path."""
-        from dissensus.auditing.page import render_audit  # matplotlib loads only for a page
+        """Write `audit.html`, `audit.json` and each figure as PDF into `folder`. Returns the page's path."""
+        from dissensus.auditing.charts import CAPTIONS
+        from dissensus.auditing.page import render_audit
 
         page = Path(folder) / "audit.html"
         contents = {
-            page: render_audit(self._figures, self._texts),
-            page.with_suffix(".json"): json.dumps(self._figures, indent=2, allow_nan=False) + "\n",
+            page: render_audit(self._measures, self._texts, self.figures),
+            page.with_suffix(".json"): json.dumps(self._measures, indent=2, allow_nan=False) + "\n",
         }
         try:
             page.parent.mkdir(parents=True, exist_ok=True)
             for path, content in contents.items():
                 path.write_text(content, encoding="utf-8", errors="replace")
+            for name in CAPTIONS:
+                path = page.with_name(f"audit-{name}.pdf")
+                if name in self.figures:
+                    self.figures[name].save(path)
+                else:
+                    path.unlink(missing_ok=True)  # of an earlier audit
         except OSError as error:
             raise InputError(
                 f"{folder}: cannot write the audit there ({error.strerror}). Choose another folder."
@@ -77,7 +96,7 @@ def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Aud
         texts.update(zip(rows.tolist(), items["text"].iloc[rows], strict=True))
         return [_describe_item(corpus, votes, row) for row in rows]
 
-    figures = {
+    measures = {
         "name": corpus.name,
         "classes": corpus.classes,
         "ordinal": corpus.ordinal,
@@ -98,7 +117,7 @@ def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Aud
         "contested": quote(most_contested(votes, corpus.ordinal, MOST_CONTESTED)),
         "dropped": corpus.dropped,
     }
-    return Audit(json_safe(figures), texts)
+    return Audit(json_safe(measures), texts)
 
 
 def _boundary_classes(boundary: tuple[str, str], corpus: Corpus) -> tuple[str, str]:

@@ -6,9 +6,41 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrM
 
 from dissensus.auditing.estimates import Record
 from dissensus.auditing.rationales import OVERLAP_BINS
-from dissensus.report.plotting import COLOURS, MUTED, new_figure, short_label, style
+from dissensus.auditing.tables import rated
+from dissensus.report.content import Plot
+from dissensus.report.plotting import COLOURS, MUTED, fix_layout, new_figure, short_label, style
 
 MOST_BARS = 12
+CAPTIONS = {
+    "classes": "How often the votes differ, by most-voted class.",
+    "boundaries": "Which two classes the differing votes fall in.",
+    "strictness": "How far each annotator's votes lie from their co-voters', in classes per vote. "
+    "Coloured at a 5% false discovery rate.",
+    "load": "Each annotator's load and agreement. "
+    "Disagreeing with the others is not the same as being wrong.",
+    "rationales": "Overlap for pairs of annotators on the complete items at this boundary.",
+}
+
+
+def draw(audit: Record) -> dict[str, Plot]:
+    """The figures that this corpus has the data for."""
+    drawn, simulated, captions = {}, audit["simulated"], dict(CAPTIONS)
+    if any(row["disagreed"] for row in audit["by_class"]):
+        drawn["classes"] = class_rates(audit)
+    if len(audit["boundaries"]) > 1:
+        drawn["boundaries"] = boundary_shares(audit)
+    if (annotators := audit["annotators"]) and (people := rated(annotators)):
+        drawn["load"] = load_and_agreement(people, simulated)
+        if annotators["strictness"]:
+            drawn["strictness"] = strictness(people, annotators["strictness"]["towards"], simulated)
+    if audit["rationales"] and audit["rationales"]["complete"]["different_label"]["pairs"]:
+        drawn["rationales"] = rationale_overlap(audit["rationales"]["complete"], simulated)
+    for name in ("classes", "boundaries"):
+        if len(audit[name]) > MOST_BARS:
+            captions[name] += f" At most the {MOST_BARS} largest {name} are drawn."
+    for figure in drawn.values():
+        fix_layout(figure)
+    return {name: Plot(name, captions[name], figure) for name, figure in drawn.items()}
 
 
 def class_rates(audit: Record) -> Figure:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from dissensus.report.page import render_piece
+from dissensus.report.plotting import embed, save
 from dissensus.report.table import Table
 
 
@@ -13,6 +16,14 @@ class Plot:
     name: str  # of its file
     caption: str
     figure: Figure
+
+    def save(self, path: str | Path) -> None:
+        """In the format that the suffix names."""
+        save(self.figure, Path(path))
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        return render_piece("figure", embed(self.figure), self.caption)
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,19 @@ def render_page(template: str, package: str = "dissensus.report", /, **values: A
     A template extends `base.html`, fills its block `content`, and may import `macros.html`. The shell
     needs the value `title`, and takes `subtitle` and `simulated`.
     """
-    environment = Environment(
+    return _environment(package).get_template(template).render({"subtitle": "", "simulated": False, **values})
+
+
+def render_piece(macro: str, *values: Any) -> str:
+    """One table or figure on its own."""
+    return str(getattr(_environment("dissensus.report").get_template("macros.html").module, macro)(*values))
+
+
+def _environment(package: str) -> Environment:
+    return Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("dissensus.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render({"subtitle": "", "simulated": False, **values})

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dissensus.report.page import render_piece
 from dissensus.stats.bootstrap import Estimate
 
 MISSING = "missing"
@@ -44,6 +45,10 @@ class Table:
     @property
     def shown(self) -> pd.DataFrame:
         return pd.DataFrame([[show(cell) for cell in row] for row in self.rows], columns=self.header)
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        return render_piece("table", self.shown, self.caption, self.note, self.text_columns, self.strong_rows)
 
 
 def number(value: float, signed: bool = False, decimals: int = 3) -> str:

@@ -1,15 +1,13 @@
-"""Put a study's sections together, and write them in every format."""
+"""Write a study's report in every format."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from dissensus.analysis.study import Analysis
-from dissensus.report.content import Block, Folded, Plot, Section, leaves
+from dissensus.report.content import Section
 from dissensus.report.latex import latex_document, to_latex
 from dissensus.report.page import render_page
-from dissensus.report.plotting import embed, fix_layout, save
-from dissensus.report.sections import SECTIONS
+from dissensus.report.plotting import embed, fix_layout
+from dissensus.report.study_report import Report
 from dissensus.report.table import Table, to_frame, to_markdown, write_csv
 from dissensus.report.wording import counted
 from dissensus.results import StudyResults
@@ -17,40 +15,21 @@ from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
 
 
 def write(results: StudyResults, folder: Path) -> Path:
-    analysis = Analysis(results)
-    simulated = results.corpus.simulated
-    sections = [section for build in SECTIONS if (section := build(analysis))]
-    if simulated:
-        sections = [replace(section, blocks=_marked_simulated(section.blocks)) for section in sections]
-    content = [leaf for section in sections for leaf in leaves(section.blocks)]
-    title = results.study.title or results.study.name
-
+    report, title = Report(results), results.study.title or results.study.name
     for part in ("tables", "figures"):
         (folder / part).mkdir(parents=True, exist_ok=True)
-    for name, frame in analysis.tables().items():
+    for name, frame in report.frames.items():
         write_csv(frame, folder / f"{name}.csv")
-    _write_tables([leaf for leaf in content if isinstance(leaf, Table)], title, simulated, folder)
+    _write_tables(list(report.tables.values()), title, results.corpus.simulated, folder)
     images = {}
-    for plot in (leaf for leaf in content if isinstance(leaf, Plot)):
+    for name, plot in report.figures.items():
         fix_layout(plot.figure)
-        save(plot.figure, folder / "figures" / f"{plot.name}.pdf")
-        images[plot.name] = embed(plot.figure)
+        plot.save(folder / "figures" / f"{name}.pdf")
+        images[name] = embed(plot.figure)
 
     page = folder / "report.html"
-    page.write_text(_render(analysis, title, sections, images), encoding="utf-8")
+    page.write_text(_render(report.analysis, title, report.sections, images), encoding="utf-8")
     return page
-
-
-def _marked_simulated(blocks: Sequence[Block]) -> list[Block]:
-    """Tables are copied out of the page, so each says it for itself."""
-    marked: list[Block] = []
-    for block in blocks:
-        if isinstance(block, Table):
-            block = replace(block, caption=f"{block.caption} (simulated data)")
-        elif isinstance(block, Folded):
-            block = replace(block, blocks=_marked_simulated(block.blocks))
-        marked.append(block)
-    return marked
 
 
 def _write_tables(tables: list[Table], title: str, simulated: bool, folder: Path) -> None:

@@ -9,8 +9,7 @@ from dissensus.report import write_report
 from dissensus.report.folder import ReportFolder
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.evaluations import read_evaluation, study_results
-from dissensus.tracking.searches import evaluated_winners, find_outcomes
+from dissensus.tracking.evaluations import find_finished
 from dissensus.version import code_digest
 
 
@@ -19,27 +18,21 @@ def compare(plan: Plan, curated: Curated) -> Path:
 
     The options of a command narrow the work, and never the report: a small run keeps the larger table.
     """
-    store, study = curated.store, plan.study
-    outcomes = find_outcomes(curated, plan, list(study.conditions), plan.all_models)
-    champions = {condition: outcome for condition, (outcome, _) in evaluated_winners(outcomes, plan).items()}
-    runs = [(o, run) for o in outcomes for fit in o.fits().values() if (run := o.evaluation(fit))]
-    shown = {*plan.models, *(outcome.search.model for outcome in outcomes)}
-    models = [model for model in plan.all_models if model in shown]
+    store, study, finished = curated.store, plan.study, find_finished(plan, curated)
     key = digest(
         code_digest(),
         study.model_dump(mode="json", exclude={"corpus": {"path"}}),
         plan.budget,
         curated.run.id,
-        models,
-        [(run.id, len(outcome.trials), outcome.failed) for outcome, run in runs],
+        finished.models,
+        [(run.id, len(outcome.trials), outcome.failed) for outcome, run in finished.runs],
     )
 
     folder = ReportFolder(store.home.folder / "reports" / study.name)
     stored = store.first(step="compare", key=key)
     if not (stored and folder.holds(key)):
-        evaluations = [read_evaluation(o, run, champions.get(o.search.condition) is o) for o, run in runs]
         with folder.drafting(key) as draft:
-            write_report(study_results(plan, curated, models, evaluations), draft)
+            write_report(finished.read(), draft)
             if stored is None:
                 tags = {"step": "compare", "key": key, "simulated": str(curated.summary["simulated"]).lower()}
                 with (

@@ -1,14 +1,42 @@
 """Evaluation runs, read into what reports and model cards are made from."""
 
+from dataclasses import dataclass
+
 import pandas as pd
 
 from dissensus.results import Evaluation, StudyResults
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.records import Run
-from dissensus.tracking.searches import Outcome, settings_of, validation_f1
+from dissensus.tracking.searches import Outcome, evaluated_winners, find_outcomes, settings_of, validation_f1
 
 _COSTS = ("fit_seconds", "predict_seconds", "items_per_second", "cheap_share")
+
+
+@dataclass(frozen=True)
+class Finished:
+    """All that is evaluated for the present data, settings and budget, whatever the plan leaves out."""
+
+    plan: Plan
+    curated: Curated
+    models: list[str]
+    runs: list[tuple[Outcome, Run]]
+    champions: dict[str, Outcome]
+
+    def read(self) -> StudyResults:
+        evaluations = [
+            read_evaluation(outcome, run, self.champions.get(outcome.search.condition) is outcome)
+            for outcome, run in self.runs
+        ]
+        return study_results(self.plan, self.curated, self.models, evaluations)
+
+
+def find_finished(plan: Plan, curated: Curated) -> Finished:
+    outcomes = find_outcomes(curated, plan, list(plan.study.conditions), plan.all_models)
+    champions = {condition: outcome for condition, (outcome, _) in evaluated_winners(outcomes, plan).items()}
+    runs = [(o, run) for o in outcomes for fit in o.fits().values() if (run := o.evaluation(fit))]
+    shown = {*plan.models, *(outcome.search.model for outcome in outcomes)}
+    return Finished(plan, curated, [model for model in plan.all_models if model in shown], runs, champions)
 
 
 def study_results(

@@ -1,6 +1,5 @@
 """From an MLflow model URI to a folder. No store is created or changed, and none of the model's code runs."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from dissensus.errors import InputError, first_line, unknown, without_passwords
-from dissensus.home import find_home, opening_store
+from dissensus.home import existing_home, opening_store
 
 _LOADER = "dissensus.serving.predictor"
 _FORMS = "models:/NAME@champion, models:/NAME/VERSION, runs:/RUN/model or a model's folder"
@@ -38,7 +37,7 @@ def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
     if uri.startswith(("models:", "runs:")):
         if not (parts := _REGISTERED.fullmatch(uri) or _OF_RUN.fullmatch(uri)):
             raise InputError(f"this is no model URI. Write {_FORMS}.")
-        tracking_uri = _existing_store(home)
+        tracking_uri = existing_home(home).tracking_uri
         with opening_store("MLflow", tracking_uri, "MLFLOW_TRACKING_URI"):
             client = MlflowClient(tracking_uri, tracking_uri)
             client.search_experiments(max_results=1)  # a server is not asked anything until now
@@ -53,16 +52,6 @@ def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
     if not (folder := Path(uri).expanduser()).is_dir():
         raise InputError(f"there is no such folder. Name the model as {_FORMS}.")
     return folder
-
-
-def _existing_store(home: str | None) -> str:
-    """MLflow creates what it misses, so the file is looked for first."""
-    found = find_home(home)
-    if (file := found.tracking_file) and not file.is_file():
-        named = os.environ.get("MLFLOW_TRACKING_URI")
-        remedy = "Correct MLFLOW_TRACKING_URI" if named else "Give the study's folder as --home"
-        raise InputError(f"there is no MLflow store at {file}. {remedy}, or run a study first.")
-    return found.tracking_uri
 
 
 def _registered(client: MlflowClient, name: str, alias: str | None, version: str | None) -> str:

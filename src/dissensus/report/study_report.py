@@ -1,0 +1,43 @@
+"""A study's report before it has any format."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from dissensus.analysis.study import Analysis
+from dissensus.report.content import Block, Folded, Plot, leaves
+from dissensus.report.sections import SECTIONS
+from dissensus.report.table import Table
+from dissensus.results import StudyResults
+
+
+class Report:
+    """`frames`, `tables` and `figures` have the names of their files in the report's folder."""
+
+    def __init__(self, results: StudyResults) -> None:
+        self.analysis = Analysis(results)
+        self.sections = [section for build in SECTIONS if (section := build(self.analysis))]
+        if results.corpus.simulated:
+            self.sections = [replace(s, blocks=_marked_simulated(s.blocks)) for s in self.sections]
+        content = [leaf for section in self.sections for leaf in leaves(section.blocks)]
+        self.frames: dict[str, pd.DataFrame] = self.analysis.tables()
+        self.tables = {leaf.name: leaf for leaf in content if isinstance(leaf, Table)}
+        self.figures = {leaf.name: leaf for leaf in content if isinstance(leaf, Plot)}
+
+    def summary(self) -> str:
+        """The findings at the top of the page."""
+        mark = ["Simulated data."] if self.analysis.results.corpus.simulated else []
+        return "\n".join([*mark, *(finding for section in self.sections for finding in section.findings)])
+
+
+def _marked_simulated(blocks: Sequence[Block]) -> list[Block]:
+    """Tables are copied out of the page, so each says it for itself."""
+    marked: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Table):
+            block = replace(block, caption=f"{block.caption} (simulated data)")
+        elif isinstance(block, Folded):
+            block = replace(block, blocks=_marked_simulated(block.blocks))
+        marked.append(block)
+    return marked
