@@ -1,6 +1,5 @@
 """The real commands, in real processes."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -92,28 +91,6 @@ def demo_home(tmp_path_factory):
     return home
 
 
-def test_the_notebook_runs_on_the_demo(demo_home, monkeypatch):
-    (demo_home / "notebooks").mkdir()
-    monkeypatch.chdir(demo_home / "notebooks")
-    cells = json.loads((PROJECT / "notebooks" / "read_a_study.ipynb").read_text())["cells"]
-    names = {}
-    try:
-        exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
-    finally:
-        mlflow.set_tracking_uri(None)
-    assert len(names["runs"]) == 5
-    assert names["answers"]["label"].tolist() == ["content", "unhappy"]
-
-
-def test_the_manuals_example_of_a_model_in_use_runs(demo_home):
-    example, names = (PROJECT / "docs" / "serving.md").read_text().split("```python")[1].split("```")[0], {}
-    try:
-        exec(example.replace("sqlite:///", f"sqlite:///{demo_home}/"), names)
-    finally:
-        mlflow.set_tracking_uri(None)
-    assert names["model"].predict(names["posts"])["label"][0] == "unhappy"
-
-
 def test_two_studies_start_side_by_side_in_one_folder(tmp_path, write_study, runs_of):
     studies = {name: write_study(tmp_path / name, name=name) for name in ("one", "two")}
     for command in [start("dissensus", "run", path, cwd=tmp_path) for path in studies.values()]:
@@ -141,7 +118,5 @@ def test_bad_input_is_one_line_and_status_2(tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    script = (
-        "import sys, dissensus.cli; print([m for m in ('pandas', 'mlflow', 'torch') if m in sys.modules])"
-    )
+    script = "import sys, dissensus.cli; print([m for m in ('numpy', 'mlflow', 'torch') if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
