@@ -29,6 +29,11 @@ def listing(names: Iterable[object], most: int = MOST_LISTED) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def printable(text: str) -> str:
+    """On one line, and unable to steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def unknown(kind: str, given: str, allowed: Iterable[str]) -> str:
     """Word an unknown name: what was given, the closest match, and what is allowed."""
     names = list(allowed)

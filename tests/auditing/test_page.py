@@ -36,6 +36,13 @@ def test_the_page_is_self_contained_and_the_json_is_beside_it(tmp_path):
     assert ["Simulated data" in "".join(drawing.itertext()) for drawing in drawings(page)] == [True] * 4
 
 
+def test_each_chart_is_also_a_pdf_and_an_earlier_audits_are_gone(make_corpus, tmp_path):
+    audit_corpus(simulate_corpus(300)).write(tmp_path)
+    assert [path.read_bytes()[:4] for path in tmp_path.glob("audit-*.pdf")] == [b"%PDF"] * 4
+    page_of(make_corpus(["ab", "ab", "bb", "aab"]), tmp_path)
+    assert [path.name for path in tmp_path.glob("*.pdf")] == ["audit-classes.pdf"]
+
+
 def test_texts_appear_only_behind_a_closed_content_warning(make_corpus, tmp_path):
     page = page_of(make_corpus(["ab", "ab", "bb"], items={"text": ["rude words"] * 3}), tmp_path)
     assert "rude words" in page

@@ -6,6 +6,7 @@ from math import nan
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,3 +105,8 @@ def test_one_models_figures_are_saved_as_png(tmp_path):
     save_reliability_diagram(np.array([0, 0]), probabilities, probabilities, tmp_path / "r.png")
     save_confusion_matrix(np.array([[1, 1], [0, 0]]), ["$x^$", "long " * 50], tmp_path / "c.png")
     assert [path.read_bytes()[:4] for path in tmp_path.iterdir()] == [b"\x89PNG"] * 2
+
+
+def test_a_class_that_is_a_negative_number_is_written_as_it_is(tmp_path):
+    write_csv(pd.DataFrame({"class": ["-1", "-1+1", "-1\n"]}), tmp_path / "classes.csv")
+    assert pd.read_csv(tmp_path / "classes.csv", dtype=str)["class"].tolist() == ["-1", "'-1+1", "'-1\n"]

@@ -149,3 +149,11 @@ def test_a_leaking_condition_is_marked_everywhere_and_never_the_best():
 def test_importing_the_package_loads_no_plotting():
     code = "import sys, dissensus.report; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_published_figure_that_the_study_does_not_measure_is_named(factorial):
+    report = factorial.study.report
+    figures = [report.paper.figures[0].model_copy(update={"metric": "f1_wieghted"})]
+    report = report.model_copy(update={"paper": report.paper.model_copy(update={"figures": figures})})
+    results = replace(factorial, study=factorial.study.model_copy(update={"report": report}))
+    assert "has no f1_wieghted on the slice all" in sections_of(results)["paper"].blocks[1].note

@@ -7,7 +7,7 @@ import numpy as np
 
 from dissensus.corpus.conditions import Task, find_label
 from dissensus.corpus.readers.spelling import label_key
-from dissensus.errors import InputError, listing, located, unknown
+from dissensus.errors import InputError, listing, located
 
 Entry = tuple[Sequence[str], Sequence[str]]  # labels of the corpus, and classes of the model
 
@@ -36,10 +36,10 @@ def map_labels(entries: Sequence[Entry], labels: Sequence[str], classes: Sequenc
         for typed_labels, typed_classes in entries:
             for typed in typed_labels:
                 members = covered.setdefault(find_label(typed, labels), set())
-                members.update(_find_class(name, classes) for name in typed_classes)
+                members.update(find_label(name, classes, "class of the model") for name in typed_classes)
         for label in labels:
             if label not in covered and label_key(label) in map(label_key, classes):
-                covered[label] = {_find_class(label, classes)}
+                covered[label] = {find_label(label, classes)}
         _check_complete(covered, labels, classes)
 
         merged: dict[frozenset[str], list[str]] = {}
@@ -57,12 +57,6 @@ def map_labels(entries: Sequence[Entry], labels: Sequence[str], classes: Sequenc
         Task(classes={"+".join(own): own for own in merged.values()}),
         {"+".join(own): [name for name in classes if name in members] for members, own in merged.items()},
     )
-
-
-def _find_class(typed: str, classes: Sequence[str]) -> str:
-    if label_key(typed) not in map(label_key, classes):
-        raise InputError(unknown("class of the model", typed, classes))
-    return find_label(typed, classes)
 
 
 def _check_complete(covered: dict[str, set[str]], labels: Sequence[str], classes: Sequence[str]) -> None:

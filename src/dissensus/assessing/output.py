@@ -10,6 +10,7 @@ from dissensus.analysis.rows import tidy
 from dissensus.analysis.subgroups import SubgroupRow
 from dissensus.assessing.assessment import Assessment, Result
 from dissensus.corpus.readers.spelling import excerpt
+from dissensus.errors import printable
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.table import Cell, Difference, Table
 from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, counted, joined
@@ -96,5 +97,4 @@ def _aligned(table: Table) -> str:
             padding = " " * (width - cell_len(cell))
             cells.append(cell + padding if index < table.text_columns else padding + cell)
         lines.append(f"  {'  '.join(cells)}".rstrip())
-    note = "".join(letter if letter.isprintable() else " " for letter in table.note)
-    return "\n".join([*lines, *textwrap.wrap(note, _NOTE_WIDTH)])
+    return "\n".join([*lines, *textwrap.wrap(printable(table.note), _NOTE_WIDTH)])

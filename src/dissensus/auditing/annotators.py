@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from dissensus.auditing.estimates import SIGNIFICANCE, Record, interval, mean, t_margin
+from dissensus.auditing.estimates import Record, interval, mean, t_margin
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.tally import Tally
+from dissensus.stats.significance import ALPHA
 
 FEWEST_SHARED_VOTES = 20  # with fewer, an annotator's figures are listed but neither ranked nor tested
 MOST_LISTED = 5000
@@ -98,7 +99,7 @@ def _differs(rated: pd.DataFrame) -> pd.Series:
     """Strictness other than zero, at a false discovery rate that allows for the number of annotators."""
     t = (rated["strictness"].abs() / rated["error"]).fillna(0)
     p = 2 * stats.t.sf(t.to_numpy(), rated["shared"].to_numpy() - 1)
-    return pd.Series(stats.false_discovery_control(p) < SIGNIFICANCE, rated.index, dtype=bool)
+    return pd.Series(stats.false_discovery_control(p) < ALPHA, rated.index, dtype=bool)
 
 
 def _range(values: pd.Series) -> Record | None:

@@ -15,10 +15,11 @@ from dissensus.auditing.duplicates import measure_duplicates
 from dissensus.auditing.estimates import Record, json_safe
 from dissensus.auditing.findings import summarise
 from dissensus.auditing.rationales import measure_rationales
+from dissensus.corpus.conditions import find_label
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.tally import Tally, tally
-from dissensus.errors import InputError, unknown
+from dissensus.errors import InputError, located
 
 if TYPE_CHECKING:
     from dissensus.report.content import Plot
@@ -125,11 +126,9 @@ def _boundary_classes(boundary: tuple[str, str], corpus: Corpus) -> tuple[str, s
     keys = [label_key(str(name)) for name in boundary]
     if isinstance(boundary, str) or len(keys) != 2 or keys[0] == keys[1]:
         raise InputError(f"{corpus.name}: a boundary is two different classes; got {boundary!r}.")
-    classes = {label_key(name): name for name in corpus.classes}
-    for name, key in zip(boundary, keys, strict=True):
-        if key not in classes:
-            raise InputError(f"{corpus.name}: boundary: {unknown('class', str(name), corpus.classes)}")
-    return classes[keys[0]], classes[keys[1]]
+    with located(f"{corpus.name}: boundary"):
+        first, second = (find_label(str(name), corpus.classes, "class") for name in boundary)
+    return first, second
 
 
 def _describe_item(corpus: Corpus, votes: Tally, row: int) -> Record:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from dissensus.auditing.estimates import Record, interval, share
 from dissensus.corpus.corpus import Corpus
@@ -14,9 +13,9 @@ from dissensus.stats.agreement import (
     krippendorff_alpha,
     pairwise_agreement,
 )
+from dissensus.stats.significance import equal_shares_test
 
 MOST_PATTERNS = 50
-_SMALLEST_EXPECTED_COUNT = 5  # below it, the chi-square distribution is a poor approximation
 
 
 def measure_disagreement(votes: Tally, corpus: Corpus) -> Record:
@@ -101,19 +100,10 @@ def _by_class(votes: Tally, comparable: np.ndarray, corpus: Corpus) -> list[Reco
 
 
 def _chi_square(by_class: list[Record]) -> Record | None:
-    """Pearson's test that the disagreement rate is the same in every class."""
-    table = np.array([(row["disagreed"], row["comparable"] - row["disagreed"]) for row in by_class])
-    table = table[table.any(axis=1)]
-    if len(table) < 2 or not table.any(axis=0).all():
-        return None
-    test = stats.chi2_contingency(table, correction=False)
-    return {
-        "statistic": test.statistic,
-        "df": test.dof,
-        "p": test.pvalue,
-        "cramers_v": np.sqrt(test.statistic / table.sum()),
-        "reliable": test.expected_freq.min() >= _SMALLEST_EXPECTED_COUNT,
-    }
+    test = equal_shares_test(
+        *(np.array([row[key] for row in by_class]) for key in ("disagreed", "comparable"))
+    )
+    return test._asdict() if test else None
 
 
 def _boundaries(chosen: np.ndarray, classes: tuple[str, ...]) -> Record:

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-Record = dict[str, Any]
+from dissensus.stats.significance import ALPHA, wilson
 
-CONFIDENCE = 0.95
-SIGNIFICANCE = 0.05
-_Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))
+Record = dict[str, Any]
 
 
 def interval(value: float, low: float, high: float) -> Record:
@@ -18,17 +16,15 @@ def interval(value: float, low: float, high: float) -> Record:
 
 
 def share(part: float, whole: float) -> Record:
-    """With Wilson's interval. SciPy's comes with an exact test, too slow for thousands of boundaries."""
+    """With Wilson's interval."""
     if not whole:
         return interval(math.nan, math.nan, math.nan)
-    centre = (part + _Z**2 / 2) / (whole + _Z**2)
-    margin = _Z * math.sqrt(part * (whole - part) / whole + _Z**2 / 4) / (whole + _Z**2)
-    return interval(part / whole, max(centre - margin, 0.0), min(centre + margin, 1.0))
+    return interval(part / whole, *wilson(part / whole, whole))
 
 
 def t_margin(error: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Half of Student's interval for means of `sizes` values with that standard error."""
-    return error * stats.t.ppf((1 + CONFIDENCE) / 2, sizes - 1)
+    return error * stats.t.ppf(1 - ALPHA / 2, sizes - 1)
 
 
 def mean(values: np.ndarray) -> Record:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
-from dissensus.auditing.estimates import SIGNIFICANCE, Record
+from dissensus.auditing.estimates import Record
 from dissensus.auditing.wording import (
     between,
     count,
@@ -15,6 +15,8 @@ from dissensus.auditing.wording import (
     signed,
     with_interval,
 )
+from dissensus.errors import printable
+from dissensus.stats.significance import ALPHA
 
 Finding = tuple[str, str]  # a headline and its evidence
 
@@ -44,8 +46,7 @@ def summarise(audit: Record) -> str:
             lines[-1] += f", ordinal {with_interval(ordinal)}"
     lines += [f"- {headline}" for headline, _ in findings(audit)]
     lines += [f"    {entry}" for entry in _dropped(audit)]
-    # A label from a file must not be able to steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def findings(audit: Record) -> list[Finding]:
@@ -136,7 +137,7 @@ def _classes(audit: Record) -> Iterator[Finding]:
     )
     if not test["reliable"]:
         evidence += " Some counts are too small for that test to be trusted."
-    if test["p"] < SIGNIFICANCE:
+    if test["p"] < ALPHA:
         yield f"Items labelled {quoted(most['class'])} are disputed most often.", evidence
     else:
         yield "No class is clearly disputed more often than another.", evidence

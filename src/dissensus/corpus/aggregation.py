@@ -10,8 +10,7 @@ def posterior(
     rule: str, votes: pd.DataFrame, item_ids: Sequence[str], classes: Sequence[str], seed: int
 ) -> np.ndarray:
     """Each item's probability of each class under Dawid-Skene or MACE, fitted on `votes` alone."""
-    # crowd-kit imports transformers, which takes seconds.
-    from crowdkit.aggregation import MACE, DawidSkene
+    from crowdkit.aggregation import MACE, DawidSkene  # slow to import, and seldom needed
 
     table = pd.DataFrame(
         {

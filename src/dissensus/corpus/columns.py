@@ -7,7 +7,10 @@ from dissensus.errors import InputError
 
 
 def plain(value: object) -> str:
-    """One spelling for a category: case and stray spaces don't matter, and 1.0 is 1."""
+    """One spelling for a category: case and stray spaces don't matter, and 1.0 is 1.
+
+    Stored models and keys depend on it, so it stays apart from the readers' spelling of labels.
+    """
     text = " ".join(str(value).casefold().split())
     whole, _, decimals = text.partition(".")
     return whole if whole.lstrip("-").isdigit() and not decimals.strip("0") else text

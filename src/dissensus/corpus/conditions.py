@@ -13,13 +13,13 @@ from dissensus.errors import InputError, listing, located, unknown
 from dissensus.settings import Settings
 
 
-def find_label(typed: str, labels: Sequence[str]) -> str:
+def find_label(typed: str, labels: Sequence[str], kind: str = "label") -> str:
     """The label that a study file means, by the readers' rules of spelling."""
     matches = (
         [typed] if typed in labels else [label for label in labels if label_key(label) == label_key(typed)]
     )
     if not matches:
-        raise InputError(unknown("label", typed, labels))
+        raise InputError(unknown(kind, typed, labels))
     return matches[0]
 
 
@@ -54,10 +54,10 @@ class Task(Settings):
         )
         return codes[codes != NO_LABEL]
 
-    def map_votes(self, votes: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-        """The votes with this task's classes in place of the corpus's `labels`."""
+    def class_of(self, labels: Sequence[str]) -> dict[str, str]:
+        """For each of the corpus's `labels`."""
         if not self.classes:
-            return votes
+            return {label: label for label in labels}
         mapping: dict[str, str] = {}
         for name, members in self.classes.items():
             for member in members:
@@ -67,7 +67,11 @@ class Task(Settings):
                     raise InputError(f"the label '{label}' is in two classes. Keep it in one.")
         if left_out := [label for label in labels if label not in mapping]:
             raise InputError(f"no class covers the labels {listing(left_out)}. Add each to a class.")
-        return votes.assign(label=votes["label"].map(mapping))
+        return mapping
+
+    def map_votes(self, votes: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
+        """The votes with this task's classes in place of the corpus's `labels`."""
+        return votes.assign(label=votes["label"].map(self.class_of(labels))) if self.classes else votes
 
 
 class Condition(Settings):

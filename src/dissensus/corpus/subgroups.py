@@ -143,5 +143,5 @@ def _labels_named(name: str, tasks: Sequence[Task], labels: Sequence[str]) -> se
 
 
 def _labels_by_class(task: Task, labels: Sequence[str]) -> dict[str, set[str]]:
-    members = task.classes or {label: [label] for label in labels}
-    return {name: {find_label(label, labels) for label in typed} for name, typed in members.items()}
+    class_of = task.class_of(labels)
+    return {name: {label for label in labels if class_of[label] == name} for name in task.class_names(labels)}

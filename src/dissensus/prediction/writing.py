@@ -11,18 +11,16 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
 from dissensus.errors import InputError, listing
-from dissensus.report.table import FORMULA_START
+from dissensus.report.table import FORMULA
 
 EXPLANATION = pa.list_(pa.struct([("word", pa.string()), ("weight", pa.float64())]))
 # JSON allows these inside a text, but many programs take them for the end of a line.
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
-_NEGATIVE_NUMBER = r"-[0-9]+(?:\.[0-9]+)?"  # no formula; an id or a class that must match its source
 _JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
@@ -86,9 +84,8 @@ def _csv_cells(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 def _inert(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """With an apostrophe before any text that a spreadsheet would run as a formula."""
-    cells = pd.Series(texts, dtype="str")
-    runs = cells.str.lstrip(" ").str.startswith(FORMULA_START) & ~cells.str.fullmatch(_NEGATIVE_NUMBER)
-    return pa.array(cells.mask(runs, "'" + cells))
+    cells = texts.to_pylist()
+    return pa.array(["'" + cell if cell and FORMULA.match(cell) else cell for cell in cells], pa.string())
 
 
 def _write_json_lines(file: IO[bytes], schema: pa.Schema, chunks: Iterable[pa.Table]) -> None:

@@ -66,13 +66,10 @@ def _summary(results: StudyResults, evaluation: Evaluation, own: Sample) -> str:
         for name, value in evaluation.settings.items()
     )
     return (
-        f"The model {evaluation.model}{made_of} reads {joined(columns)}, "
-        f"and chooses among {joined(own.classes)}. "
-        f"It is the best of {counted(evaluation.trials, 'trial')}{f' ({settings})' if settings else ''}, "
-        "with a "
-        f"weighted F1 of {evaluation.validation_f1:.3f} on the validation items that chose it, "
-        "which flatters it. "
-        f"Its evaluation is run {evaluation.run_id}."
+        f"The model {evaluation.model}{made_of} reads {joined(columns)}, and chooses among "
+        f"{joined(own.classes)}. It is the best of {counted(evaluation.trials, 'trial')}"
+        f"{f' ({settings})' if settings else ''}, with a weighted F1 of {evaluation.validation_f1:.3f} on "
+        f"the validation items that chose it, which flatters it. Its evaluation is run {evaluation.run_id}."
     )
 
 
@@ -158,12 +155,10 @@ def _limits(results: StudyResults, evaluation: Evaluation, figures: Figures, who
     weakest = min(recalls, key=lambda name: recalls[name])
     limits = [
         "The figures and the review rule hold for items like this corpus's. Another platform, period, "
-        "language or "
-        "mix of classes needs its own test ('dissensus assess'). The model answers any text, "
-        "also one that it "
-        "cannot read.",
-        "It repeats its annotators' judgement, with their biases. Tied items have no label, "
-        "so no figure covers them.",
+        "language or mix of classes needs its own test ('dissensus assess'). The model answers any text, "
+        "also one that it cannot read.",
+        "It repeats its annotators' judgement, with their biases. Tied items have no label, so no figure "
+        "covers them.",
         f"Its weakest class is {weakest}, of which it finds {recalls[weakest]:.0%}.",
     ]
     if ("disagreed", "accuracy") in figures:
@@ -187,16 +182,13 @@ def _review(study: Study, review: ReviewFigures | None) -> list[Part]:
             "The probabilities are calibrated on the condition's own validation items. It has no review rule."
         ]
     return [
-        "The probabilities, "
-        f"the review threshold and the prediction sets are fitted on all {review.calibrated_on:,} "
-        "labelled validation items of the task, whatever the condition keeps for training. "
-        "The threshold is set "
-        f"{aim(study.review)}, and the sets for a coverage of {100 * study.review.set_coverage:g}%.",
-        "Calibration is one temperature, which makes the model's confidence fit. "
-        "It cannot undo a mix of classes "
-        "that class weights or a training filter have shifted, "
-        "so the mean of a class's probability is no estimate "
-        "of its share.",
+        "The probabilities, the review threshold and the prediction sets are fitted on all "
+        f"{review.calibrated_on:,} labelled validation items of the task, whatever the condition keeps for "
+        f"training. The threshold is set {aim(study.review)}, and the sets for a coverage of "
+        f"{100 * study.review.set_coverage:g}%.",
+        "Calibration is one temperature, which makes the model's confidence fit. It cannot undo a mix of "
+        "classes that class weights or a training filter have shifted, so the mean of a class's probability "
+        "is no estimate of its share.",
         gain_table(study, [review], "", "On all labelled test items"),
         budget_table(review, "Other review budgets"),
         *([disagreement_table(study, [review])] if review.has_disagreement else []),

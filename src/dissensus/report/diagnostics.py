@@ -14,7 +14,7 @@ MOST_CLASSES_WITH_COUNTS = 10
 
 @style()
 def reliability_diagram(
-    labels: np.ndarray, raw: np.ndarray, calibrated: np.ndarray, title: str = "", simulated: bool = False
+    labels: np.ndarray, raw: np.ndarray, calibrated: np.ndarray, simulated: bool = False
 ) -> Figure:
     figure, axes = new_figure(3.6, 3.6, simulated)
     axes.plot([0, 1], [0, 1], color=MUTED, linestyle=":", linewidth=1)
@@ -23,15 +23,13 @@ def reliability_diagram(
         confidence, accuracy, counts = reliability(labels, probabilities)
         axes.plot(confidence, accuracy, color=colour, linewidth=1.2, marker=marker, markersize=3, label=name)
         axes.scatter(confidence, accuracy, 300 * counts / len(labels), colour, marker=marker, clip_on=False)
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Share correct", title=title)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Share correct")
     axes.legend(loc="upper left")
     return figure
 
 
 @style()
-def confusion_figure(
-    matrix: np.ndarray, classes: Sequence[str], title: str = "", simulated: bool = False
-) -> Figure:
+def confusion_figure(matrix: np.ndarray, classes: Sequence[str], simulated: bool = False) -> Figure:
     """Rows are labels and columns predictions. The shade is a cell's share of its row."""
     side = min(max(3.6, 1.5 + 0.5 * len(classes)), 9)
     figure, axes = new_figure(side, side - 0.3, simulated)
@@ -45,7 +43,7 @@ def confusion_figure(
     middles = np.arange(len(classes)) + 0.5
     axes.set_xticks(middles, names, rotation=30, ha="right", rotation_mode="anchor")
     axes.set_yticks(middles, names)
-    axes.set(xlabel="Predicted", ylabel="Label", title=title, ylim=(len(classes), 0))
+    axes.set(xlabel="Predicted", ylabel="Label", ylim=(len(classes), 0))
     return figure
 
 

@@ -13,7 +13,8 @@ from dissensus.stats.bootstrap import Estimate
 MISSING = "missing"
 UNDEFINED = "n/a"
 MINUS = "\N{MINUS SIGN}"
-FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n")
+# A plain negative number is no formula, and as an id or a class it must match its source.
+FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z) *[=+\-@\t\r\n]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]")
 
 
@@ -86,7 +87,7 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
             return "" if math.isnan(cell) else f"{cell:.12g}"  # the last digits depend on the processor
         if isinstance(cell, int):
             return str(cell)  # or an empty cell would turn its column into floats
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_START) else cell
+        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
     safe = frame.astype(object).map(as_text) if len(frame) else frame
     header = [str(as_text(name)) for name in frame.columns]

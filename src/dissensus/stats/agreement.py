@@ -7,6 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from dissensus.stats.bootstrap import SEED
+from dissensus.stats.significance import ALPHA
+
 Level = Literal["nominal", "ordinal"]
 
 FEWEST_ITEMS_FOR_INTERVAL = 20
@@ -21,11 +24,7 @@ def krippendorff_alpha(counts: np.ndarray, level: Level = "nominal") -> float:
 
 
 def alpha_interval(
-    counts: np.ndarray,
-    level: Level = "nominal",
-    confidence: float = 0.95,
-    resamples: int = 2000,
-    seed: int = 0,
+    counts: np.ndarray, level: Level = "nominal", resamples: int = 2000
 ) -> tuple[float, float]:
     """A percentile bootstrap over items, whatever their order.
 
@@ -36,7 +35,7 @@ def alpha_interval(
     items, classes = counts.shape
     if items < FEWEST_ITEMS_FOR_INTERVAL:
         return np.nan, np.nan
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(SEED)
     at_once = max(1, _CELLS_IN_MEMORY // classes**2)
     per_block = -(-items // int(np.clip(at_once, _FEWEST_BLOCKS, _MOST_BLOCKS)))
     blocks = -(-items // per_block)
@@ -56,7 +55,7 @@ def alpha_interval(
     # Resamples that never vary (every item unanimous, say) would claim a certainty that isn't there.
     if not len(defined) or np.ptp(defined) < 1e-12:
         return np.nan, np.nan
-    low, high = np.quantile(defined, [(1 - confidence) / 2, (1 + confidence) / 2])
+    low, high = np.quantile(defined, [ALPHA / 2, 1 - ALPHA / 2])
     return float(low), float(high)
 
 

@@ -24,10 +24,6 @@ def f1_statistic(labels: np.ndarray, probabilities: np.ndarray) -> Statistic:
     return Statistic(class_terms(labels, probabilities), f1_of_sums)
 
 
-def accuracy_statistic(labels: np.ndarray, probabilities: np.ndarray) -> Statistic:
-    return Statistic(class_terms(labels, probabilities), accuracy_of_sums)
-
-
 def f1_of_sums(sums: np.ndarray) -> np.ndarray:
     hits, predicted, support = np.split(sums, 3)
     return _weighted(ratio(2 * hits, predicted + support), support)

@@ -13,9 +13,7 @@ DEFAULT_BUDGET = 0.2
 
 
 class ReviewSpec(Settings):
-    review_budget: float | None = Field(
-        default=None, ge=0, le=1
-    )  # the share of items that people can look at
+    review_budget: float | None = Field(default=None, ge=0, le=1)  # the share that people can look at
     target_error: float | None = Field(default=None, ge=0, le=1)  # among the items that nobody looks at
     set_coverage: float = Field(default=0.9, gt=0, lt=1)
 

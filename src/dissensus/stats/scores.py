@@ -11,8 +11,6 @@ from dissensus.stats.calibration import BINS, confidence_bins, log_probabilities
 from dissensus.stats.metrics import class_metrics, class_terms
 from dissensus.stats.statistic import Statistic, binned_terms, mean, ratio, stack_terms
 
-__all__ = ["Estimate", "as_metrics", "score", "score_draws"]
-
 
 def score(
     labels: np.ndarray,

@@ -1,9 +1,10 @@
-"""Tests of differences, and their correction for multiplicity."""
+"""Tests of differences, their correction for multiplicity, and the interval of a share."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+from scipy.stats import chi2_contingency, mannwhitneyu, norm
 
 from dissensus.stats.bootstrap import SEED, sampling_units
 from dissensus.stats.statistic import Statistic, binned_terms
@@ -11,6 +12,16 @@ from dissensus.stats.statistic import Statistic, binned_terms
 ALPHA = 0.05
 SWAPS = 9999
 _BLOCK_CELLS = 500_000
+_SMALLEST_EXPECTED_COUNT = 5  # below it, the chi-square distribution is a poor approximation
+_Z = float(norm.ppf(1 - ALPHA / 2))
+
+
+class ChiSquare(NamedTuple):
+    statistic: float
+    df: int
+    p: float
+    cramers_v: float
+    reliable: bool
 
 
 def paired_test(
@@ -56,3 +67,21 @@ def mann_whitney(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
         return len(first) * len(second) / 2, 1.0
     result = mannwhitneyu(first.astype(float), second.astype(float), alternative="two-sided")
     return float(result.statistic), float(result.pvalue)
+
+
+def equal_shares_test(parts: np.ndarray, wholes: np.ndarray) -> ChiSquare | None:
+    """Pearson's, without continuity correction. None where there is nothing to compare."""
+    table = np.column_stack([parts, wholes - parts])[wholes > 0]
+    if len(table) < 2 or not table.any(axis=0).all():
+        return None
+    test = chi2_contingency(table, correction=False)
+    reliable = bool(test.expected_freq.min() >= _SMALLEST_EXPECTED_COUNT)
+    return ChiSquare(test.statistic, test.dof, test.pvalue, np.sqrt(test.statistic / table.sum()), reliable)
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """SciPy's comes with an exact test, which is too slow for thousands of shares."""
+    pull = _Z**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return max(centre - reach, 0.0), min(centre + reach, 1.0)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import fisher_exact, norm
+from scipy.stats import fisher_exact
 
 from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
-from dissensus.stats.significance import ALPHA, holm
+from dissensus.stats.significance import ALPHA, holm, wilson
 from dissensus.stats.statistic import mean, ratio
 
 MEMBER, OUTSIDER, UNANNOTATED = 1, 0, -1
@@ -15,7 +15,6 @@ AUCS = ("subgroup_auc", "bpsn_auc", "bnsp_auc")
 POWER = -5
 LEAST_ITEMS = 20  # negatives and positives each, in a subgroup and outside it, for it to count as large
 LEAST_FOR_INTERVAL = 10  # on each side of an AUC; resampling fewer gives intervals that are far too narrow
-_Z = float(norm.ppf(1 - ALPHA / 2))
 
 
 @dataclass(frozen=True)
@@ -95,10 +94,8 @@ def rate_estimate(draws: np.ndarray, size: int) -> Estimate:
     value, low, high = estimate(draws)
     if np.isnan(low):
         return Estimate(value, low, high)
-    pull = _Z**2 / size
-    centre = (value + pull / 2) / (1 + pull)
-    reach = float(np.sqrt(pull * value * (1 - value) + pull**2 / 4)) / (1 + pull)
-    return Estimate(value, max(min(low, centre - reach), 0.0), min(max(high, centre + reach), 1.0))
+    lowest, highest = wilson(value, size)
+    return Estimate(value, min(low, lowest), max(high, highest))
 
 
 def _gap_estimate(draws: np.ndarray, own: Estimate, other: Estimate) -> Estimate:

@@ -36,9 +36,8 @@ def cascade_section(analysis: Analysis) -> Section | None:
         "Each cascade against its costly model alone",
         ["Condition", "Tiers", "Cheap share", "Weighted F1", "Change in F1", "Items/s", "Speed-up"],
         rows,
-        "The cheap share is the part of the validation items that the cheap model answers. "
-        "Speeds were measured "
-        "when each model was evaluated, from raw text, so other work on that machine lowers them.",
+        "The cheap share is the part of the validation items that the cheap model answers. Speeds were "
+        "measured when each model was evaluated, from raw text, so other work on that machine lowers them.",
         text_columns=2,
     )
     blocks: list[Block] = [

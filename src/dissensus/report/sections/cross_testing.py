@@ -41,10 +41,9 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
     caption = "The two parts of the cost of ambiguity, for the model that does best on validation."
     blocks: list[Block] = [
         "A pure condition keeps only the items on which all annotators choose the same class of the task. A "
-        "majority condition adds the "
-        "contested ones. The weighted F1 lost between the two is the cost of ambiguity. But two things "
-        "change at once: what the model learns from, and what it is tested on. Testing both models on both "
-        "test sets tells them apart.",
+        "majority condition adds the contested ones. The weighted F1 lost between the two is the cost of "
+        "ambiguity. But two things change at once: what the model learns from, and what it is tested on. "
+        "Testing both models on both test sets tells them apart.",
         [Plot("cost-split", caption, figure)],
         Folded("The two parts for every model", [_split_table(analysis)]),
         Folded("Every model on every test set of its task", grids),

@@ -1,7 +1,6 @@
 """The models on the items that annotators agreed and disagreed on."""
 
 import numpy as np
-from scipy.stats import chi2_contingency
 
 from dissensus.analysis.slices import slice_masks, slice_measures
 from dissensus.analysis.study import Analysis
@@ -17,6 +16,7 @@ from dissensus.report.wording import (
     task_name,
 )
 from dissensus.results import Evaluation
+from dissensus.stats.significance import equal_shares_test
 
 _VOTE_METRICS = [metric for metric in METRIC_NAMES if metric.startswith("vote_")]
 _DEFINITIONS = (
@@ -157,13 +157,12 @@ def _class_table(analysis: Analysis, condition: str) -> Table:
         for name, total, count in zip(sample.classes, totals, disagreed, strict=True)
     ]
     note = ""
-    observed = np.array([disagreed, totals - disagreed])[:, totals > 0]
-    if observed.shape[1] > 1 and observed.sum(axis=1).all():
-        test = chi2_contingency(observed, correction=False)
+    if test := equal_shares_test(disagreed, totals):
         note = (
-            f"Test of equal shares: chi-square {test.statistic:.3f}, degrees of freedom {test.dof}, "
-            f"p {show(PValue(test.pvalue))}."
+            f"Test of equal shares: chi-square {test.statistic:.3f}, degrees of freedom {test.df}, "
+            f"p {show(PValue(test.p))}."
         )
+        note += "" if test.reliable else " An expected count is below 5, so the p-value is rough."
     caption = f"{condition_name(analysis.study, condition)}: disagreement on the test items, by label"
     return Table("disagreement-by-class", caption, ["Label", "Items", "Disagreed", "Share"], rows, note)
 

@@ -7,7 +7,7 @@ from dissensus.analysis.study import Analysis
 from dissensus.report.content import Block, Folded, Plot, Section
 from dissensus.report.diagnostics import reliability_diagram
 from dissensus.report.table import Cell, Table
-from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, paired_cells
+from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, joined, paired_cells
 from dissensus.results import Evaluation
 from dissensus.stats.metrics import class_metric_name, confusion_matrix
 
@@ -62,12 +62,14 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
         )
     champion = analysis.held.champions.get(condition)
     size = len(analysis.held.samples[condition].rows)
+    evaluated = [found for (own, _), found in analysis.held.cells.items() if own == condition]
+    made_of = [f"The {found.model} combines {joined(found.members)}." for found in evaluated if found.members]
     return Table(
         f"models-{condition}",
         f"{condition_name(analysis.study, condition)}: {size:,} test items",
         ["Model", "Weighted F1", "AUC", "Validation F1", "Trials", "F1 minus the best's", "p", "Standing"],
         rows,
-        PAIRED_NOTE if len(models) > 1 else "",
+        " ".join([*made_of, *([PAIRED_NOTE] if len(models) > 1 else [])]),
         strong_rows=tuple(i for i, model in enumerate(models) if champion and model == champion.model),
     )
 

@@ -28,11 +28,10 @@ def review_section(analysis: Analysis) -> Section | None:
     same_task = [found for found in champions if found.sample is main.sample]
     others = [found for found in analysis.review if not found.evaluation.champion]
     blocks: list[Block] = [
-        "A model flags an item for review when it is not sure enough. "
-        f"The threshold is set {aim(study.review)}, "
-        "on all labelled validation items of the task. "
-        "All figures here are on all labelled test items of the "
-        "task, contested ones included, because a model meets those in use whatever it was trained on.",
+        "A model flags an item for review when it is not sure enough. The threshold is set "
+        f"{aim(study.review)}, on all labelled validation items of the task. All figures here are on all "
+        "labelled test items of the task, contested ones included, because a model meets those in use "
+        "whatever it was trained on.",
         [_risk_plot(analysis, same_task)],
         gain_table(study, champions, "review", "Each condition's best model, with review"),
         budget_table(main, f"Other review budgets: {lead.model} on {condition_name(study, lead.condition)}"),
@@ -182,8 +181,7 @@ def _findings(study: Study, found: ReviewFigures) -> list[str]:
     if found.has_disagreement and reviewed:
         finding += (
             f" Annotators disagreed on {found.of('disagreed', 'flagged').value:.1%} of the flagged items, "
-            "and on "
-            f"{found.of('disagreed').value:.1%} of all; the model's doubt finds such items with an AUC of "
-            f"{with_interval(found.of('disagreement_auc'))}."
+            f"and on {found.of('disagreed').value:.1%} of all; the model's doubt finds such items with an "
+            f"AUC of {with_interval(found.of('disagreement_auc'))}."
         )
     return [finding]

@@ -60,8 +60,8 @@ def _slice_table(analysis: Analysis, contrasts: list[Contrast]) -> Table:
         ["Condition", "Compared with", "Model", "Measure", "Difference", "p", "Mann-Whitney p"],
         rows,
         "p is from a paired permutation test, Holm-corrected within each measure. The Mann-Whitney test is "
-        "two-sided and uncorrected, and ignores that both models see "
-        "the same items. Rows in bold differ by the paired test.",
+        "two-sided and uncorrected, and ignores that both models see the same items. Rows in bold differ by "
+        "the paired test.",
         text_columns=4,
         strong_rows=tuple(index for index, contrast in enumerate(contrasts) if contrast.significant),
     )
