@@ -113,6 +113,8 @@ def test_jigsaw_comments_are_counted_over_the_whole_file(read):
     content = "id,comment_text,article_id\n1,a,7\n2,b,8\n3,c,7\n4,d,\n5,e,7\n"
     inputs, _ = read(content, metadata={"comment_count": "number"})
     assert list(inputs["comment_count"].fillna(0)) == [3, 1, 3, 0, 3]
+    with pytest.raises(InputError, match="unknown column 'comment_count'"):
+        read(content.replace("comment_text", "text"), metadata={"comment_count": "number"})
 
 
 def test_label_studio_tasks_need_no_annotations(read):

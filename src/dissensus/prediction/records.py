@@ -28,7 +28,7 @@ def json_rows(
     implied: dict[str, str] = {}
     if "post_tokens" in record and not (has_text or is_nested):
         implied = {"layout": "hatexplain"}
-        records = _flattened(path, records, "HateXplain post", _post)
+        records = _flattened(path, records, "HateXplain post", hatexplain.unlabelled_row)
     elif isinstance(data := record.get("data"), dict) and not (has_text or _is_in_data(spec)):
         task_id = "task_id" if matching_names("id", list(data)) else "id"
         implied = {"text": next(iter(data))} if len(data) == 1 else {}
@@ -37,7 +37,7 @@ def json_rows(
             path, records, "Label Studio task", lambda task: {**task["data"], task_id: task.get("id")}
         )
     elif (set(record) >= lewidi.KEYS or isinstance(record.get("text"), dict)) and not is_nested:
-        records = _flattened(path, records, "LeWiDi item", _dialogue)
+        records = _flattened(path, records, "LeWiDi item", lewidi.unlabelled_row)
     unset = {option: value for option, value in implied.items() if getattr(spec, option) is None}
     return spec.model_copy(update=unset), record_chunks(path, records)
 
@@ -62,24 +62,3 @@ def _flattened(
                 "Correct the record, or remove it."
             ) from None
         yield number, row
-
-
-def _post(post: dict[str, Any]) -> Row:
-    post_id, tokens, votes = (
-        post.get("post_id") or post.get("id"),
-        post["post_tokens"],
-        post.get("annotators"),
-    )
-    if not isinstance(tokens, list):
-        raise TypeError("'post_tokens' is no list")
-    derived = hatexplain.derived_metadata(post_id or "", votes or [])
-    known = {"post_id": post_id, "platform": derived["platform"]} if post_id else {}
-    others = {key: value for key, value in post.items() if key != "id" and not isinstance(value, list)}
-    # Without votes nobody has named a target yet, which is not the same as naming none.
-    return {**known, "text": " ".join(tokens), **(derived if votes else {}), **others}
-
-
-def _dialogue(item: dict[str, Any]) -> Row:
-    text = item["text"]
-    row = {key: value for key, value in item.items() if key not in lewidi.KEYS}
-    return {**row, "text": "\n".join(filter(None, text.values())) if isinstance(text, dict) else text}

@@ -11,6 +11,7 @@ import pandas as pd
 
 from dissensus.corpus.readers.formats import stream_chunks
 from dissensus.corpus.readers.formats.opening import format_of, readable
+from dissensus.corpus.readers.layouts import jigsaw
 from dissensus.corpus.readers.numbers import could_be_number, to_numbers
 from dissensus.corpus.readers.other_columns import NO_NUMBER
 from dissensus.corpus.readers.spelling import excerpt, fold, matching_names, tidy
@@ -19,11 +20,10 @@ from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing, unknown
 from dissensus.prediction.records import json_rows
 
-TEXT_NAMES = ("text", "comment_text")
+TEXT_NAMES = ("text", jigsaw.TEXT)
 ID_NAMES = ("item_id", "id", "post_id", "comment_id", "message_id", "tweet_id", "text_id", "case_id", "uuid")
 RENAMED = "source_"  # before a column whose own name is taken
 _ROW_NUMBER = "row"
-_COMMENT_COUNT, _ARTICLE = "comment_count", "article_id"
 
 
 class Rows(NamedTuple):
@@ -46,14 +46,16 @@ def read_rows(
     kept = [name for pattern in keep for name in first.find(pattern, "keep")]
     carried = list(dict.fromkeys(filter(None, [item, text if with_text else None, *kept])))
     sources = {name: _metadata_column(first, name) for name in metadata}
-    comments = _comments_per_article(path, spec) if sources.get(_COMMENT_COUNT) == _ARTICLE else None
+    comments = (
+        _comments_per_article(path, spec) if sources.get(jigsaw.COMMENT_COUNT) == jigsaw.ARTICLE else None
+    )
     done = 0
     for table in chain([first], tables):
         # HateXplain's reader keeps blank tokens, because its rationales count them.
         inputs = {"text": _cells(table, text) if spec.layout == "hatexplain" else tidy(_cells(table, text))}
         for name, source in sources.items():
             cells = tidy(_cells(table, source))
-            if name == _COMMENT_COUNT and comments is not None:
+            if name == jigsaw.COMMENT_COUNT and comments is not None:
                 cells = pd.Series([str(comments[article] or "") for article in cells], dtype="str")
             if metadata[name] == "number":
                 cells = _numbers(table, cells, spec)
@@ -146,8 +148,10 @@ def _metadata_column(table: Table, name: str) -> str:
             )
         if found:
             return found[0]
-    if name == _COMMENT_COUNT and matching_names(_ARTICLE, columns):
-        return _ARTICLE
+    if name == jigsaw.COMMENT_COUNT and all(
+        matching_names(c, columns) for c in (jigsaw.TEXT, jigsaw.ARTICLE)
+    ):
+        return jigsaw.ARTICLE
     raise InputError(
         f"{table.name}: the model needs metadata: {unknown('column', name, map(excerpt, columns))} "
         "Add the column, blank where a value is not known, or use a model without metadata."
@@ -157,8 +161,8 @@ def _metadata_column(table: Table, name: str) -> str:
 def _comments_per_article(path: Path, spec: CorpusSpec) -> Counter[str]:
     """Jigsaw's reader counts them over the whole file, which takes a pass of its own."""
     comments: Counter[str] = Counter()
-    for table in _tables(path, spec, [_ARTICLE])[1]:
-        comments.update(tidy(_cells(table, _ARTICLE)).tolist())
+    for table in _tables(path, spec, [jigsaw.ARTICLE])[1]:
+        comments.update(tidy(_cells(table, jigsaw.ARTICLE)).tolist())
     del comments[""]
     return comments
 

@@ -11,11 +11,10 @@ from scipy.sparse import csr_array
 
 from dissensus.console import say
 from dissensus.corpus.corpus import SPLITS
-from dissensus.corpus.readers.layouts.hatexplain import SPLIT_FILE
-from dissensus.corpus.readers.sources import locate
+from dissensus.corpus.readers import file_digests
 from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
-from dissensus.hashing import digest, file_digest
+from dissensus.hashing import digest
 from dissensus.models.base import Examples, Setup
 from dissensus.results import CuratedCondition, CuratedCorpus
 from dissensus.studies.plan import Plan
@@ -37,11 +36,7 @@ def source_key(study: Study) -> str:
     """The bytes of the corpus's files; empty where they are not named, or not at hand."""
     if not (study.corpus.files and all(path.exists() for path in study.corpus.files)):
         return ""
-    sources = locate(study.corpus)
-    files = [(source.split, source.path) for source in sources] + [
-        (None, sources[0].path.with_name(SPLIT_FILE))
-    ]
-    return digest([(split, file_digest(path)) for split, path in files if path.is_file()])
+    return digest(file_digests(study.corpus))
 
 
 @dataclass(eq=False)
@@ -190,8 +185,7 @@ def find_curated(store: Store, plan: Plan) -> Curated:
     if run is None:
         raise InputError(
             f"{store.home.folder} holds no curated data for the present data and settings of "
-            f"'{plan.source}'. "
-            f"Run 'dissensus curate {plan.source}' first, with the same --data and --home."
+            f"'{plan.source}'. Run 'dissensus curate {plan.source}' first, with the same --data and --home."
         )
     curated = Curated(store, plan.study, run)
     if not source and plan.study.corpus.layout != "simulated":

@@ -11,8 +11,9 @@ import pandas as pd
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers.assembly import assemble
 from dissensus.corpus.readers.formats.cells import text_cells
+from dissensus.corpus.readers.formats.opening import readable
 from dissensus.corpus.readers.layouts.counts import counts_ballots
-from dissensus.corpus.readers.layouts.hatexplain import read_hatexplain
+from dissensus.corpus.readers.layouts.hatexplain import SPLIT_FILE, read_hatexplain
 from dissensus.corpus.readers.layouts.jigsaw import read_jigsaw
 from dissensus.corpus.readers.layouts.label_studio import read_label_studio
 from dissensus.corpus.readers.layouts.lewidi import read_lewidi
@@ -21,11 +22,12 @@ from dissensus.corpus.readers.layouts.share import share_ballots
 from dissensus.corpus.readers.layouts.vote_list import list_ballots
 from dissensus.corpus.readers.layouts.wide import wide_ballots
 from dissensus.corpus.readers.recognition import no_layout, recognise
-from dissensus.corpus.readers.sources import corpus_name, locate
+from dissensus.corpus.readers.sources import Source, corpus_name, locate
 from dissensus.corpus.readers.table import build_table, read_table
 from dissensus.corpus.simulated import simulate_corpus
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError
+from dissensus.hashing import file_digest
 
 _TABLE_LAYOUTS = {
     "long": long_ballots,
@@ -55,6 +57,17 @@ def read_corpus(spec: CorpusSpec) -> Corpus:
     return _as_declared(
         assemble(corpus_name(sources), table, _TABLE_LAYOUTS[layout](table, spec), spec), spec
     )
+
+
+def file_digests(spec: CorpusSpec) -> list[tuple[str | None, str]]:
+    """Of each file that any layout would read, with its split."""
+    sources = locate(spec)
+    digests = []
+    for source in [*sources, Source(sources[0].path.with_name(SPLIT_FILE))]:
+        if source.path.is_file():
+            with readable(source.path):
+                digests.append((source.split, file_digest(source.path)))
+    return digests
 
 
 def read_frame(frame: pd.DataFrame, spec: CorpusSpec) -> Corpus:

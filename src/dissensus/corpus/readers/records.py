@@ -25,7 +25,7 @@ def _rows(source: Source, spec: CorpusSpec, shape: str, rows_of: RowsOf) -> Iter
         place = f"{source.path}, record {number}"
         try:
             rows = rows_of(record, source)
-        except InputError as error:
+        except InputError as error:  # a ValueError too, but worded already
             raise InputError(f"{place}: {error}") from None
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
             cause = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)

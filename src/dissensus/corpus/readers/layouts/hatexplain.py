@@ -31,18 +31,16 @@ def read_hatexplain(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
     def rows_of(post: dict[str, Any], source: Source) -> list[Row]:
         nonlocal misfits
         post_id, tokens, votes = post.get("post_id") or post["id"], post["post_tokens"], post["annotators"]
-        if not isinstance(tokens, list):
-            raise TypeError("'post_tokens' is no list")
+        texts[post_id] = _text(post)
         masks = post.get("rationales") or []
         if fitting := [[int(float(mark)) for mark in mask] for mask in masks if len(mask) == len(tokens)]:
             rationales[post_id] = fitting
         misfits += len(masks) - len(fitting)
-        texts[post_id] = " ".join(tokens)
         item = {
             "id": post_id,
             "text": texts[post_id],
             "split": splits.get(post_id),
-            **derived_metadata(post_id, votes),
+            **_derived_metadata(post_id, votes),
         }
         return [{**item, "annotator": v["annotator_id"], "label": v["label"]} for v in votes] or [item]
 
@@ -60,7 +58,23 @@ def read_hatexplain(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
     return replace(corpus, items=items, rationales=kept)
 
 
-def derived_metadata(post_id: str, votes: list[dict[str, Any]]) -> Row:
+def unlabelled_row(post: dict[str, Any]) -> Row:
+    """A post that is to be scored, and may lack its id and its votes."""
+    post_id, votes, text = post.get("post_id") or post.get("id"), post.get("annotators"), _text(post)
+    derived = _derived_metadata(post_id or "", votes or [])
+    known = {"post_id": post_id, "platform": derived["platform"]} if post_id else {}
+    others = {key: value for key, value in post.items() if key != "id" and not isinstance(value, list)}
+    # Without votes nobody has named a target yet, which is not the same as naming none.
+    return {**known, "text": text, **(derived if votes else {}), **others}
+
+
+def _text(post: dict[str, Any]) -> str:
+    if not isinstance(post["post_tokens"], list):
+        raise TypeError("'post_tokens' is no list")
+    return " ".join(post["post_tokens"])
+
+
+def _derived_metadata(post_id: str, votes: list[dict[str, Any]]) -> Row:
     targets = [set(vote.get("target") or ()) - {"None"} for vote in votes]
     named = Counter(target for chosen in targets for target in chosen)
     return {

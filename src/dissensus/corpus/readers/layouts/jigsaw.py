@@ -17,24 +17,25 @@ from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, unknown
 from dissensus.hashing import shuffle_keys
 
-COLUMNS = ("id", "comment_text", "toxicity_annotator_count", "article_id")
+TEXT, ARTICLE, COMMENT_COUNT = "comment_text", "article_id", "comment_count"
+COLUMNS = ("id", TEXT, "toxicity_annotator_count", ARTICLE)
 CLASSES = ("non-toxic", "toxic")
 THRESHOLD = 0.5
 _SHARES = ("target", "toxicity")  # its name in train.csv, and in the files released after the competition
-_DRAWN_BY = ("id", "toxicity_annotator_count", "article_id", *_SHARES)
+_DRAWN_BY = ("id", "toxicity_annotator_count", ARTICLE, *_SHARES)
 
 
 def read_jigsaw(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
-    columns = {"text": "comment_text", "item": "id", "total": "toxicity_annotator_count"}
+    columns = {"text": TEXT, "item": "id", "total": "toxicity_annotator_count"}
     spec = spec.model_copy(update={**columns, "classes": spec.classes or list(CLASSES)})
     if spec.sample:
         table, comments = _sample(sources, spec)
     else:
         table = read_table(sources, COLUMNS, spec)
-        comments = Counter(table.column("article_id", "layout").tolist())
+        comments = Counter(table.column(ARTICLE, "layout").tolist())
     del comments[""]
-    articles = table.column("article_id", "layout")
-    table.cells["comment_count"] = articles.map(lambda article: str(comments[article] or "")).astype("str")
+    articles = table.column(ARTICLE, "layout")
+    table.cells[COMMENT_COUNT] = articles.map(lambda article: str(comments[article] or "")).astype("str")
     spec = _with_share(table, spec)
     return assemble("Civil Comments", table, two_class_ballots(table, spec, *_toxic_votes(table, spec)), spec)
 
@@ -86,7 +87,7 @@ def _drawn_chunks(
     for chunk in stream_chunks(source.path, COLUMNS, spec):
         needed = [any(matching_names(column, [name]) for column in _DRAWN_BY) for name in chunk]
         table = build_table([(str(source.path), None, [chunk.loc[:, needed] if any(needed) else chunk])])
-        comments.update(table.column("article_id", "layout").tolist())
+        comments.update(table.column(ARTICLE, "layout").tolist())
         toxic, totals = _toxic_votes(table, _with_share(table, spec))
         keys = shuffle_keys(table.column("id", "layout").tolist(), spec.sample_seed)
         drawn = pd.DataFrame(

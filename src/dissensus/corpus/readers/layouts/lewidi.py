@@ -19,9 +19,7 @@ _DERIVED = {"hard_label", "soft_label", "number of annotations"}
 
 def read_lewidi(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
     def rows_of(record: dict[str, Any], source: Source) -> list[Row]:
-        text = record["text"]
-        item = {key: value for key, value in record.items() if key not in KEYS | _DERIVED}
-        item["text"] = "\n".join(filter(None, text.values())) if isinstance(text, dict) else text
+        item = {key: value for key, value in unlabelled_row(record).items() if key not in _DERIVED}
         # Every file counts its ids from 1.
         item["id"] = (
             f"{source.split or source.path.stem}-{record['id']}" if len(sources) > 1 else record["id"]
@@ -31,6 +29,13 @@ def read_lewidi(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
     table = records_table(sources, spec, _SHAPE, rows_of)
     spec = spec.model_copy(update={"item": "id", "annotator": "annotators", "label": "annotations"})
     return assemble(corpus_name(sources), table, long_ballots(table, spec), spec)
+
+
+def unlabelled_row(record: dict[str, Any]) -> Row:
+    """The turns of a dialogue are one text."""
+    text = record["text"]
+    row = {key: value for key, value in record.items() if key not in KEYS}
+    return {**row, "text": "\n".join(filter(None, text.values())) if isinstance(text, dict) else text}
 
 
 def _votes(record: dict[str, Any]) -> list[tuple[Any, Any]]:
