@@ -9,7 +9,7 @@ corpus:
   counts: [hate_speech, offensive_language, neither]
   credit: Davidson et al. 2017, MIT licence. The labels are the work of its annotators.
 
-split: {source: stratified, shares: [0.6, 0.2, 0.2]}  # train, validation, test
+split: {source: stratified, shares: [0.6, 0.2, 0.2], by: text}  # train, validation, test
 
 conditions:
   # 24,723 items: more than half of the votes are for one class

@@ -120,3 +120,11 @@ def test_bad_input_is_one_line_and_status_2(tmp_path):
 def test_help_loads_nothing_heavy():
     script = "import sys, dissensus.cli; print([m for m in ('numpy', 'mlflow', 'torch') if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_a_command_turns_off_mlflows_telemetry():
+    script = (
+        "import atexit, os, dissensus.cli; del os.environ['MLFLOW_DISABLE_TELEMETRY'];"
+        "atexit.register(lambda: print(os.environ['MLFLOW_DISABLE_TELEMETRY'])); dissensus.cli.main()"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, "--help"], text=True).endswith("true\n")

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from typing import Self
 
 from rich.console import Console
 from rich.status import Status
@@ -48,13 +49,17 @@ class Workload:
         say(line)
 
 
-class FitStatus:
-    """One fit's progress: a live line in a terminal; a line now and then in a log, or beside other fits."""
+class LiveLine:
+    """A line that changes in a terminal; a line now and then in a log, or where it is not `live`."""
 
     def __init__(self, name: str, live: bool = True) -> None:
-        self._name, self._live = name, live and _console.is_terminal
+        self.name, self._live = name, live and _console.is_terminal
         self._status = Status(Text(name), console=_console)
         self._started = self._last_line = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
 
     def start(self) -> None:
         if self._live:
@@ -63,19 +68,20 @@ class FitStatus:
     def stop(self) -> None:
         self._status.stop()
 
-    def __enter__(self) -> "FitStatus":
+    def __enter__(self) -> Self:
         self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def update(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        left = (now - self._started) * (total - done) / done
-        line = f"{self._name}: step {done:,} of {total:,}, up to {duration(left)} left in this trial"
+    def show(self, news: str) -> None:
         if self._live:
-            self._status.update(Text(line))
-        elif now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = now
-            say(f"  {line}")
+            self._status.update(Text(f"{self.name}: {news}"))
+        elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            say(f"  {self.name}: {news}")
+
+    def count(self, unit: str, done: int, total: int) -> None:
+        left = self.seconds * (total - done) / done
+        self.show(f"{unit} {done:,} of {total:,}, up to {duration(left)} left")

@@ -19,6 +19,7 @@ def test_a_model_of_unanimous_items_is_reviewed_on_all_labelled_items():
     probabilities = frame.filter(regex="^p_").rename(columns=lambda name: name[2:])
     confidence = probabilities.max(axis=1)
     frame = frame.join((probabilities > 0.15).add_prefix("in_set_")).assign(needs_review=confidence < 0.6)
+    frame["unread"] = confidence > 0.9
     found = review_figures(held, replace(evaluation, predictions=frame.reset_index()))
 
     votes = results.corpus.votes.value_counts(["item_id", "label"])
@@ -44,5 +45,6 @@ def test_a_model_of_unanimous_items_is_reviewed_on_all_labelled_items():
     }
     assert {key: found.of(*key).value for key in expected} == pytest.approx(expected)
     assert found.of("reviewed", "all", budget_name(0.3)).value == pytest.approx(
-        (test["sure"] < validation["sure"].quantile(0.3)).mean(), abs=0.005
+        ((test["sure"] < validation["sure"].quantile(0.3)) | test["unread"]).mean(), abs=0.005
     )
+    assert test["unread"].mean() > 0.02

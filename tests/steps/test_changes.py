@@ -6,13 +6,16 @@ import mlflow
 import pandas as pd
 import pytest
 
+import dissensus
 from dissensus.errors import InputError
 from dissensus.home import find_home
 from dissensus.serving.packaging import read_mlflow_model
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
 from dissensus.tracking import heartbeat
+from dissensus.tracking.curated import find_curated
 from dissensus.tracking.model_uris import downloaded_model
+from dissensus.tracking.searches import Search
 from dissensus.tracking.store import Store
 
 NO_REPORT = ("curate", "tune", "evaluate", "register")
@@ -165,3 +168,43 @@ def test_the_runs_of_a_home_that_has_gone_silent_are_closed(tmp_path, monkeypatc
         monkeypatch.setattr(heartbeat, "SECONDS_UNTIL_DEAD", -1)
         mine.close_abandoned()
         assert mine.get(run_id).status == "KILLED"
+
+
+def test_an_ensemble_stays_in_the_report_when_another_model_is_tuned(tmp_path, write_study):
+    models = lr(1) | {"weak": lr(0.01)["lr"], "third": lr(3)["lr"], "ensemble": {"family": "ensemble"}}
+    path = write_study(tmp_path, models=models)
+
+    def note_after(names):
+        run_steps(make_plan(path, models=names), tmp_path, NO_REPORT[:3])
+        return dissensus.read_report(path, home=tmp_path).tables["models-majority"].note
+
+    assert "combines lr and weak." in note_after("lr,weak,ensemble")
+    assert "combines lr and weak." in note_after("third")
+    assert "combines lr, third and weak." in note_after("ensemble")
+
+
+def test_the_key_of_a_search_covers_each_encoder_folder_in_its_grid(tmp_path, write_study, monkeypatch):
+    for name in ("first", "second", "None"):
+        (tmp_path / name).mkdir()
+    models = lr(1) | {
+        "mine": {"family": "encoder", "grid": {"checkpoint": ["first", "second", "a/hub-name"]}}
+    }
+    plan = make_plan(write_study(tmp_path, models=models))
+    assert plan.model_spec("mine").checkpoint_folders == [tmp_path / "first", tmp_path / "second"]
+    run_steps(plan, tmp_path, ("curate",))
+    curated = find_curated(Store(find_home(tmp_path), "small"), plan)
+    monkeypatch.chdir(tmp_path)
+
+    def keys():
+        return [Search(curated, "majority", name, plan.model_spec(name)).present_key() for name in models]
+
+    before = keys()
+    for name in ("second", "None"):
+        (tmp_path / name / "config.json").write_text("{}")
+    assert [old == new for old, new in zip(before, keys(), strict=True)] == [True, False]
+
+
+def test_reading_a_report_makes_no_store(tmp_path):
+    with pytest.raises(InputError, match="there is no MLflow store"):
+        dissensus.read_report("demo", home=tmp_path)
+    assert not list(tmp_path.iterdir())

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+import dissensus
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
 from tests import services
@@ -283,6 +284,15 @@ def test_a_rerun_and_a_narrower_run_add_nothing_and_keep_the_tables(study):
     assert state() == before
     assert {status for _, status in before[0]} == {"FINISHED"}
     assert notes.read_text() == "mine"
+
+
+def test_python_reads_the_report_that_compare_wrote(study):
+    report, folder = dissensus.read_report(study.path, home=study.home), study.home / "reports" / "small"
+    pd.testing.assert_frame_equal(report.frames["results"], study.results, check_dtype=False)
+    assert set(report.figures) == {path.stem for path in folder.glob("figures/*.pdf")}
+    assert set(report.tables) == {path.stem for path in folder.glob("tables/*.csv")}
+    assert "&lt;very/furious&gt;" in report.tables["classes-pure"]._repr_html_()
+    assert report.summary().startswith("Simulated data.")
 
 
 def test_compare_needs_neither_data_nor_optuna_nor_a_model(study, monkeypatch):

@@ -7,6 +7,7 @@ from dissensus.models import model_class
 from dissensus.models.base import Setup
 from dissensus.studies.loading import bundled_studies, load_study
 from dissensus.studies.plan import make_plan
+from dissensus.studies.schema import ReportSpec
 from dissensus.tuning.space import Space
 
 BASE = "name: mine\ncorpus: {path: votes.csv}\nconditions: {all: {}}\n"
@@ -109,3 +110,20 @@ def test_the_conditions_of_a_2x2_design_must_fit_their_roles(tmp_path, right, wr
     (tmp_path / "study.yaml").write_text(bundled_studies()["demo"].read_text().replace(right, wrong))
     with pytest.raises(InputError, match=message):
         load_study(tmp_path / "study.yaml")
+
+
+def test_the_bundled_names_are_those_of_the_interface():
+    assert set(bundled_studies()) == {
+        "demo",
+        "ambiguity",
+        "boundary",
+        "metadata",
+        "metadata-hatexplain",
+        "best",
+    }
+
+
+def test_a_boundary_is_found_in_any_spelling():
+    report = ReportSpec(boundary=("Furious", "grumbling "))
+    assert report.boundary_among(["content", "grumbling", "furious"]) == ["grumbling", "furious"]
+    assert report.boundary_among(["content", "furious"]) == []

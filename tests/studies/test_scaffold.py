@@ -4,6 +4,8 @@ import yaml
 
 import dissensus
 from dissensus.corpus.readers import read_corpus
+from dissensus.corpus.splitting import split_corpus
+from dissensus.studies.loading import load_study
 from dissensus.studies.schema import Study
 
 WIDE = {"votes": ["x", "y", "z"]}
@@ -80,3 +82,22 @@ def test_nothing_is_replaced_without_force(tmp_path, existing):
 def test_a_rare_class_is_named(tmp_path):
     with pytest.warns(UserWarning, match=r"'c' \(2\)"):
         dissensus.init(voted("aaa", "bbb", "ccc")[:26], tmp_path / "s.yaml", **WIDE)
+
+
+@pytest.mark.parametrize(
+    "published", [{}, {"split": ["train", "train", "test"] * 12}], ids=["all", "validation"]
+)
+def test_sorting_a_file_without_ids_keeps_its_split(tmp_path, published):
+    frame, parts = voted("aaa", "bbb", "aab").assign(**published), []
+    for rows in (frame, frame[::-1]):
+        study = load_study(dissensus.init(rows, tmp_path / "s.yaml", force=True, **WIDE))
+        corpus = read_corpus(study.corpus)
+        parts.append(dict(zip(corpus.items["text"], split_corpus(corpus, study.split), strict=True)))
+    assert parts[0] == parts[1]
+    assert len(set(parts[0].values())) == 3
+
+
+def test_names_that_look_like_numbers_come_back_as_written(tmp_path):
+    names = ["1e5", "1_0", "no"]
+    frame = voted("aaa", "bbb").set_axis(["text", *names], axis=1)
+    assert load_study(dissensus.init(frame, tmp_path / "s.yaml", votes=names)).corpus.votes == names

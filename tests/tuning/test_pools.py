@@ -11,7 +11,7 @@ from dissensus.models.base import Setup, Watcher
 from dissensus.tuning.fitting import run_task
 from dissensus.tuning.pools import open_pool, processes
 from dissensus.tuning.pools.processes import ProcessPool, worker_environments
-from dissensus.tuning.task import Task, TuningData
+from dissensus.tuning.task import FitTask, TuningData
 from tests.models.test_families import CLASSES, planted
 
 
@@ -25,7 +25,7 @@ def test_workers_divide_the_cores_and_get_a_gpu_each(monkeypatch, asked, threads
 
 
 def test_a_local_pool_outlives_a_worker_and_keeps_neural_trials_to_its_gpus():
-    task = Task("lr", Setup(classes=CLASSES), [{"C": 2}], TuningData("planted", planted(0), planted(1)))
+    task = FitTask("lr", Setup(classes=CLASSES), [{"C": 2}], TuningData("planted", planted(0), planted(1)))
     with closing(ProcessPool(1, ["0"])) as pool:
         os.kill(pool._workers[0].process.pid, signal.SIGKILL)
         pool.submit(task, Watcher())

@@ -37,7 +37,7 @@ class HeldOut:
         self.item_ids = pd.Index(items["item_id"])
         self.groups = items["group"].to_numpy(object) if "group" in items else None
         self.votes = results.corpus.votes[results.corpus.votes["item_id"].isin(self.item_ids)]
-        self.conditions = [name for name in results.conditions if name in results.corpus.conditions]
+        self.conditions = results.conditions
 
         first_seed = {(e.condition, e.model): e for e in results.evaluations if e.repeat == 0}
         wanted = ((condition, model) for condition in self.conditions for model in results.models)
@@ -45,9 +45,9 @@ class HeldOut:
         self.champions = {e.condition: e for e in self.cells.values() if e.champion}
 
         self._distinct: list[Sample] = []
-        curated = [name for name in results.study.conditions if name in results.corpus.conditions]
-        self.samples = {name: self._sample(name, self.labels(name)) for name in curated}
+        self.samples = {name: self._sample(name, self.labels(name)) for name in results.study.conditions}
         self._probabilities: dict[tuple[str, str, int, str], np.ndarray] = {}
+        self._validation_labels: dict[str, pd.Series] = {}
 
     def task(self, condition: str) -> Task:
         return self.results.study.task_of(condition)
@@ -56,6 +56,16 @@ class HeldOut:
         """All labelled test items of the condition's task, which is what its models meet in use."""
         classes = self.results.corpus.conditions[condition].classes
         return self._sample(condition, self.task(condition).labels(self.tally(condition), classes))
+
+    def validation_labels(self, condition: str) -> pd.Series:
+        """By item id, those of all labelled validation items of the condition's task."""
+        if condition not in self._validation_labels:
+            corpus = self.results.corpus
+            ids = corpus.items["item_id"][corpus.items["split"] == "validation"]
+            self._validation_labels[condition] = self.task(condition).labelled(
+                corpus.votes, corpus.classes, ids
+            )
+        return self._validation_labels[condition]
 
     def same_task(self, condition: str) -> list[str]:
         """The conditions on whose test sets this one's models can be tested, itself included."""

@@ -82,10 +82,12 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
     add("accuracy", correct, everyone)
     add("accuracy", correct, flagged, "flagged")
     add_gain(flagged, SERVED)
-    known_labels, known = _validation(held, evaluation, sample)
+    labelled = held.validation_labels(evaluation.condition)
+    known_labels, known = labelled.to_numpy(), matrix(evaluation.predictions, labelled.index, sample.classes)
+    unread = np.asarray(stored.get("unread", False), bool)  # release 0.2 did not store it
     for budget in BUDGETS:
         rule = ReviewRule.fit(known_labels, known, ReviewSpec(review_budget=budget))
-        add_gain(rule.flags(probabilities), budget_name(budget))
+        add_gain(rule.flags(probabilities) | unread, budget_name(budget))
     add("set_size", sets.sum(axis=1), everyone)
     add("set_coverage", covered, everyone)
     for index, name in enumerate(sample.classes):
@@ -112,11 +114,3 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
 
 def review_frame(figures: list[ReviewFigures]) -> pd.DataFrame:
     return tidy([row for found in figures for row in found.rows.values()], ReviewRow)
-
-
-def _validation(held: HeldOut, evaluation: Evaluation, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """The labels and probabilities of the task's labelled validation items."""
-    corpus = held.results.corpus
-    item_ids = corpus.items["item_id"][corpus.items["split"] == "validation"]
-    known = sample.task.labelled(corpus.votes, corpus.classes, item_ids)
-    return known.to_numpy(), matrix(evaluation.predictions, known.index, sample.classes)

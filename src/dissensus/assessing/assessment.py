@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import track
 
 from dissensus.analysis.subgroups import SubgroupFigures, measure_subgroups
 from dissensus.assessing.explanations import MEASURES, post_scores
 from dissensus.assessing.label_map import Entry, LabelMap, map_labels
 from dissensus.assessing.selection import Selection, select_items
+from dissensus.console import LiveLine
 from dissensus.corpus.conditions import find_label
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.rationales import marked_tokens
@@ -152,10 +151,10 @@ def _rationales(corpus: Corpus, items: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _batches(items: pd.DataFrame, size: int, doing: str) -> Iterator[pd.DataFrame]:
-    console = Console(stderr=True)
-    starts = range(0, len(items), size)
-    for start in track(starts, doing, console=console, transient=True, disable=not console.is_terminal):
-        yield items.iloc[start : start + size]
+    with LiveLine(doing) as line:
+        for start in range(0, len(items), size):
+            yield items.iloc[start : start + size]
+            line.count("item", min(start + size, len(items)), len(items))
 
 
 def _rates(

@@ -96,7 +96,7 @@ def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
 def audit(
     data: Data,
     as_json: Annotated[
-        bool, typer.Option("--json", help="Print the figures as JSON, and nothing else.")
+        bool, typer.Option("--json", help="Print the numbers as JSON in place of the findings.")
     ] = False,
     boundary: Annotated[
         str | None, typer.Option(metavar="A,B", help="Two classes whose border is of special interest.")
@@ -104,20 +104,21 @@ def audit(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For the page and JSON; by default reports/audit-NAME.")
     ] = None,
-    home: Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds reports/.")] = Path(),
+    home: Annotated[str, typer.Option(metavar="DIR", help="The folder that holds reports/.")] = "",
     **options: Any,
 ) -> None:
     """Report where the annotators disagree, without training anything."""
     from dissensus.auditing import audit_corpus
     from dissensus.corpus.readers import read_corpus
     from dissensus.corpus.readers.sources import Source, corpus_name
+    from dissensus.home import find_home
 
     border = None if boundary is None else split_list(boundary)
     if border is not None and len(border) != 2:
         raise InputError(f"--boundary: '{boundary}' is not two classes. Write them as A,B.")
     result = audit_corpus(read_corpus(corpus_spec(data, options)), (border[0], border[1]) if border else None)
     stem = corpus_name([Source(path.absolute()) for path in data])
-    page = result.write(out or home / "reports" / f"audit-{stem}")
+    page = result.write(out or find_home(home).folder / "reports" / f"audit-{stem}")
     if as_json:
         typer.echo(json.dumps(result.to_dict(), indent=2))
     else:

@@ -21,6 +21,7 @@ class SplitSpec(Settings):
     source: Literal["stratified", "published"] = "stratified"
     shares: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.6, 0.2, 0.2)
     seed: NonNegativeInt = 0
+    by: Literal["id", "text"] = "id"  # what the draw depends on
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:
@@ -33,7 +34,7 @@ def split_corpus(corpus: Corpus, spec: SplitSpec) -> pd.Series:
     """The split of each item; null where a published split omits it."""
     items = corpus.items
     if spec.source == "stratified":
-        return _stratified(corpus, np.array(spec.shares), spec.seed)
+        return _stratified(corpus, np.array(spec.shares), spec)
     present = set(items["split"].dropna()) if "split" in items else set()
     if not {"train", "test"} <= present:
         raise InputError(
@@ -45,7 +46,7 @@ def split_corpus(corpus: Corpus, spec: SplitSpec) -> pd.Series:
         training = items[split == "train"]
         part = Corpus(corpus.name, training, corpus.votes, corpus.classes)
         shares = np.array(spec.shares[:2])
-        split[training.index] = _stratified(part, shares / shares.sum(), spec.seed)
+        split[training.index] = _stratified(part, shares / shares.sum(), spec)
     return split
 
 
@@ -68,7 +69,7 @@ def clusters(items: pd.DataFrame) -> np.ndarray:
     return pd.factorize(connected_components(links, directed=False)[1][texts])[0]
 
 
-def _stratified(corpus: Corpus, shares: np.ndarray, seed: int) -> pd.Series:
+def _stratified(corpus: Corpus, shares: np.ndarray, spec: SplitSpec) -> pd.Series:
     """Deal each cluster to the split that is furthest behind on its vote patterns and their classes.
 
     Large clusters go first, so that the single items can even out what they upset.
@@ -81,7 +82,7 @@ def _stratified(corpus: Corpus, shares: np.ndarray, seed: int) -> pd.Series:
     cluster_of = clusters(items)
     sizes = np.bincount(cluster_of)
     luck = np.full(len(sizes), np.iinfo(np.int64).max)
-    np.minimum.at(luck, cluster_of, shuffle_keys(items["item_id"], seed))
+    np.minimum.at(luck, cluster_of, shuffle_keys(items["item_id" if spec.by == "id" else "text"], spec.seed))
     members = np.split(np.argsort(cluster_of, kind="stable"), np.cumsum(sizes)[:-1])
 
     owed = np.zeros((classes.max() + 1, len(shares)))

@@ -110,6 +110,11 @@ class Model(ABC):
     def device(self) -> str:
         return "cpu"
 
+    @property
+    def own_metrics(self) -> dict[str, float]:
+        """What an evaluation logs for this family alone."""
+        return {}
+
     def prepare(self) -> None:
         """Fetch what fitting needs from elsewhere, so that a study stops before it trains anything."""
         if self.setup.text_statistics:

@@ -18,6 +18,10 @@ class CascadeModel(CompositeModel):
     family = "cascade"
     schema = CascadeSettings
 
+    @property
+    def own_metrics(self) -> dict[str, float]:
+        return {"cheap_share": self.rule["cheap_share"]}
+
     def learn(self, opinions: np.ndarray, examples: Examples) -> Rule:
         labels = examples.labels
         temperatures = [fit_temperature(labels, opinion) for opinion in opinions]

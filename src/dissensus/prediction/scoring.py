@@ -63,7 +63,7 @@ def _answered(
             batches.append(predictor.predict(batch, params))
             if explain:
                 explanations += map(_explanation, word_weights(predictor, batch))
-            progress.count(batch["text"], batches[-1])
+            progress.add(batch["text"], batches[-1])
         answers = pd.concat(batches).astype({"label": "str"})
         columns = {name: pa.array(column) for name, column in answers.items()}
         if explain:

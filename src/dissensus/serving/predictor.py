@@ -41,14 +41,15 @@ class Predictor:
         columns = {"label": np.array(setup.classes, dtype=object)[probabilities.argmax(axis=1)]}
         columns |= {f"p_{name}": values for name, values in zip(setup.classes, probabilities.T, strict=True)}
         if self.review:
-            # Without a word that it has learnt, as in emoji or another script, a model can be sure and blind.
-            unread = np.array(
-                [self.known_words.isdisjoint(words(t)) for t in inputs.texts(setup.cleaning)], bool
-            )
-            columns["needs_review"] = self.review.flags(probabilities) | unread
+            columns["needs_review"] = self.review.flags(probabilities) | self.unread(inputs)
             members = self.review.sets(probabilities).T
             columns |= {f"in_set_{name}": values for name, values in zip(setup.classes, members, strict=True)}
         return pd.DataFrame(columns, inputs.table.index)
+
+    def unread(self, inputs: Inputs) -> np.ndarray:
+        """Without a word that it has learnt, as in emoji or another script, a model can be sure and blind."""
+        texts = inputs.texts(self.model.setup.cleaning)
+        return np.array([self.known_words.isdisjoint(words(text)) for text in texts], bool)
 
     def _inputs(self, table: pd.DataFrame) -> Inputs:
         if missing := [name for name in ("text", *self.model.setup.columns) if name not in table]:

@@ -80,9 +80,9 @@ def _check_ready(
         }
         if len(members := spec.members or {*tuned, *sizes[condition]}) < 2:
             raise InputError(
-                f"'{model}' combines two tuned models or more, "
-                f"and under the {plan.budget} budget {condition} "
-                f"has {listing(members) or 'none'}. Name them too, as in --models lr,lgbm,{model}."
+                f"'{model}' combines two tuned models or more, and under the {plan.budget} budget "
+                f"{condition} has {listing(members) or 'none'}. Name them too, as in "
+                f"--models lr,lgbm,{model}."
             )
         stored += 2 * plan.seeds * sum(sizes[condition].get(name, 0) for name in members)
     if stored:

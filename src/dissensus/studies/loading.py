@@ -1,44 +1,17 @@
 """Find a study file and read it."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from dissensus.errors import InputError, unknown
+from dissensus.studies.dialect import load_yaml
 from dissensus.studies.schema import Study
 
 _FOLDER = Path(__file__).parent
 _CATALOGUE = _FOLDER / "models.yaml"
 MAX_STUDY_BYTES = 1_000_000
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML as people mean it: `2e-5` is a number, `no` and `007` are labels, a repeated key is a mistake."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-                key.tag = "tag:yaml.org,2002:str"
-        return super().construct_mapping(node, deep)
-
-
-_Loader.yaml_implicit_resolvers = {}
-for _kind, _pattern in {
-    "null": r"null|~|",
-    "bool": r"true|True|false|False",
-    "int": r"-?(0|[1-9][0-9_]*)",
-    "float": r"-?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|-?[0-9]+[eE][-+]?[0-9]+",
-    "merge": "<<",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -62,10 +35,20 @@ def load_study(name_or_path: str | Path) -> Study:
 
     folder = path.resolve().parent
     for model in study.models.values():
-        checkpoint = model.settings.get("checkpoint")
-        if isinstance(checkpoint, str) and (local := folder / Path(checkpoint).expanduser()).is_dir():
-            model.settings["checkpoint"] = str(local)
+        blocks: list[Any] = [model.settings, model.grid, model.random, *model.quick.values()]
+        for part in blocks:
+            if isinstance(part, dict) and "checkpoint" in part:
+                part["checkpoint"] = _located(part["checkpoint"], folder)
     return study.model_copy(update={"corpus": study.corpus.relative_to(folder)})
+
+
+def _located(checkpoint: Any, folder: Path) -> Any:
+    """With the full path in place of each name that is a folder, as seen from the study file."""
+    if isinstance(checkpoint, list):
+        return [_located(choice, folder) for choice in checkpoint]
+    if isinstance(checkpoint, str) and (local := folder / Path(checkpoint).expanduser()).is_dir():
+        return str(local)
+    return checkpoint
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -74,7 +57,7 @@ def _read(path: Path) -> dict[str, Any]:
             f"{path} is over 1 MB, so it is no study file. For data, run 'dissensus init' first."
         )
     try:
-        given = yaml.load(path.read_bytes(), _Loader)
+        given = load_yaml(path.read_bytes())
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: {error.problem}. Mend the YAML there.") from None

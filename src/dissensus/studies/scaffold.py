@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
 
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers import frame_cells, read_corpus, read_frame
@@ -18,7 +17,8 @@ from dissensus.corpus.readers.recognition import recognise
 from dissensus.corpus.readers.sources import locate
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.tally import Tally, tally
-from dissensus.errors import InputError, listing
+from dissensus.errors import InputError, listing, printable
+from dissensus.studies.dialect import load_yaml, one_line
 from dissensus.studies.schema import Study
 
 FEWEST_PER_CLASS = 10  # two items each for validation and test
@@ -72,7 +72,7 @@ def write_study(
         "# review: {review_budget: 0.2}",
     ]
     text = "\n\n".join(filter(None, sections)) + "\n"
-    Study.parse(yaml.safe_load(text), str(out))
+    Study.parse(load_yaml(text), str(out))
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         if frame is not None:
@@ -111,7 +111,8 @@ def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str,
         plans["soft"] = {"agreement": base, "target": "soft"}, f"as '{base}', but trained on the vote shares"
     task = {"task": "binary"} if by_share else {}
     lines = {
-        name: f"  # {about}\n  {name}: {_flow(task | settings)}" for name, (settings, about) in plans.items()
+        name: f"  # {about}\n  {name}: {one_line(task | settings)}"
+        for name, (settings, about) in plans.items()
     }
 
     sizes = zip(corpus.classes, per_class(kept), strict=True)
@@ -126,9 +127,9 @@ def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str,
 def _heading(name: str, corpus: Corpus, votes: Tally) -> str:
     size = f"{len(corpus.items):,} items" + (f", {votes.totals.sum():,.0f} votes" if corpus.counted else "")
     return (
-        f"# {size}. Classes: {_comment(listing(corpus.classes))}.\n"
+        f"# {size}. Classes: {printable(listing(corpus.classes))}.\n"
         "# Every key is described in docs/own-data.md (corpus) and docs/study-files.md.\n"
-        f"name: {_flow(name)}"
+        f"name: {one_line(name)}"
     )
 
 
@@ -138,8 +139,10 @@ def _corpus_block(spec: CorpusSpec, files: list[Path], out: Path) -> str:
         paths = dict(zip(spec.path, paths, strict=True))
     elif len(paths) == 1:
         paths = paths[0]
-    settings = [f"  {key}: {_flow(value)}" for key, value in spec.reading().items()]
-    return "\n".join(["corpus:", f"  path: {_flow(paths)}  # a relative path starts at this file", *settings])
+    settings = [f"  {key}: {one_line(value)}" for key, value in spec.reading().items()]
+    return "\n".join(
+        ["corpus:", f"  path: {one_line(paths)}  # a relative path starts at this file", *settings]
+    )
 
 
 def _seen_from(out: Path, file: Path) -> str:
@@ -157,19 +160,21 @@ def _published_splits(corpus: Corpus) -> set[str]:
 
 
 def _split_block(corpus: Corpus) -> str:
-    if _published_splits(corpus):
-        return "split: {source: published}  # the corpus's own; 'stratified' draws a new one"
-    return "split: {source: stratified, shares: [0.6, 0.2, 0.2]}  # train, validation, test"
+    """Drawn by text, because row numbers stand in for missing ids, and sorting the file changes them."""
+    if published := _published_splits(corpus):
+        by = "" if "validation" in published else ", by: text"
+        return f"split: {{source: published{by}}}  # the corpus's own; 'stratified' draws a new one"
+    return "split: {source: stratified, shares: [0.6, 0.2, 0.2], by: text}  # train, validation, test"
 
 
 def _task_block(corpus: Corpus, by_share: bool) -> str:
     first, *rest = corpus.classes
     if by_share:
-        threshold = _flow({"threshold": {rest[0]: THRESHOLD}})
+        threshold = one_line({"threshold": {rest[0]: THRESHOLD}})
         return f"tasks:\n  binary: {threshold}  # an item has this class from this share of its votes"
     if len(rest) < 2:
         return ""
-    merged = _comment(_flow({"classes": {"first": [first], "rest": rest}}))
+    merged = printable(one_line({"classes": {"first": [first], "rest": rest}}))
     advice = "# To merge classes, define a task and add 'task: merged' to a condition:"
     return f"{advice}\n# tasks:\n#   merged: {merged}"
 
@@ -178,22 +183,12 @@ def _metadata_block(corpus: Corpus) -> str:
     if not corpus.metadata_columns:
         return ""
     return (
-        f"# Other columns: {_comment(listing(corpus.metadata_columns, 8))}.\n"
+        f"# Other columns: {printable(listing(corpus.metadata_columns, 8))}.\n"
         "# To use one, say when it is known (posting, later or annotation), and add\n"
         "# 'metadata: [COLUMN]' to a condition:\n"
         "# metadata:\n"
         "#   COLUMN: {kind: category, known: posting}"
     )
-
-
-def _flow(value: object) -> str:
-    """YAML on one line, quoted where it has to be."""
-    line = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=2**30)
-    return line.strip()[1:-1]
-
-
-def _comment(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _slug(name: str) -> str:

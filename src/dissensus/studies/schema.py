@@ -1,12 +1,15 @@
 """What a study file may say. docs/study-files.md describes each key."""
 
 import math
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from dissensus.corpus.conditions import Condition, Task
 from dissensus.corpus.juries import Jury
+from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec
 from dissensus.corpus.subgroups import SubgroupSpec
@@ -67,6 +70,13 @@ class ModelSpec(Settings):
     def composite(self) -> bool:
         return FAMILIES[self.family].composite
 
+    @property
+    def checkpoint_folders(self) -> list[Path]:
+        """The encoders among its settings and choices that are folders."""
+        searched = (self.grid | self.random).get("checkpoint")
+        names = searched if isinstance(searched, list) else [self.settings.get("checkpoint")]
+        return [Path(name) for name in names if isinstance(name, str) and Path(name).is_dir()]
+
     @model_validator(mode="after")
     def _check_search(self) -> Self:
         if self.family not in FAMILIES:
@@ -80,9 +90,8 @@ class ModelSpec(Settings):
         for name, allowed in (self.grid | self.random).items():
             if name in self.settings and self.settings[name] not in allowed:
                 raise ValueError(
-                    f"settings.{name} is the first trial, "
-                    f"and {self.settings[name]!r} is not among the values "
-                    "that are searched. Change one or the other."
+                    f"settings.{name} is the first trial, and {self.settings[name]!r} is not among the "
+                    "values that are searched. Change one or the other."
                 )
         self._check_fits_family()
         return self
@@ -124,9 +133,8 @@ class Factorial(Settings):
             pure, mixed = conditions[pure_name], conditions[mixed_name]
             if pure.task != mixed.task or pure.agreement != "unanimous" or mixed.agreement == "unanimous":
                 raise ValueError(
-                    f"report.factorial: '{pure_name}' and '{mixed_name}' must share a task, "
-                    "and only the first "
-                    "must have 'agreement: unanimous'."
+                    f"report.factorial: '{pure_name}' and '{mixed_name}' must share a task, and only the "
+                    "first must have 'agreement: unanimous'."
                 )
         if self.downsampled and conditions[self.downsampled].size != self.complex_pure:
             raise ValueError(f"report.factorial: '{self.downsampled}' needs 'size: {self.complex_pure}'.")
@@ -152,6 +160,11 @@ class ReportSpec(Settings):
     factorial: Factorial | None = None
     boundary: tuple[str, str] | None = None  # the two classes whose border is of interest
     paper: Paper | None = None
+
+    def boundary_among(self, classes: Sequence[str]) -> list[str]:
+        """The boundary as `classes` spell it; empty unless they hold both of its sides."""
+        found = [name for name in classes if label_key(name) in map(label_key, self.boundary or ())]
+        return found if len(found) == 2 else []
 
 
 class Study(Settings):

@@ -1,1 +1,1 @@
-"""The only code that talks to the MLflow store. docs/architecture.md lists what is stored."""
+"""The only code that talks to the MLflow store. docs/tracking.md lists what is stored."""

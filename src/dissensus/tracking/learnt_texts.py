@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.utils.models import get_model_name_and_version
 
-from dissensus.home import find_home
+from dissensus.tracking.model_uris import find_stored
 
 _LEARNT_FROM = ("train", "validation")
 
@@ -18,27 +17,17 @@ def learnt_texts(uri: str, home: str | None) -> pd.Series | None:
 
     None for a model that is named by its folder, and where the store has lost the curation.
     """
-    if not uri.startswith(("models:", "runs:")):
+    if (stored := find_stored(uri, home)) is None:
         return None
-    tracking_uri = find_home(home).tracking_uri
-    client = MlflowClient(tracking_uri, tracking_uri)
+    client = stored.client
     try:
-        if (curation := _curation(client, _run_id(client, uri))) is None:
+        if (curation := _curation(client, stored.run_id)) is None:
             return None
         with TemporaryDirectory() as folder:
             files = [client.download_artifacts(curation, f"{s}/items.parquet", folder) for s in _LEARNT_FROM]
             return pd.concat([pd.read_parquet(file, columns=["text"])["text"] for file in files])
     except (MlflowException, OSError):
         return None
-
-
-def _run_id(client: MlflowClient, uri: str) -> str:
-    if uri.startswith("runs:"):
-        return uri.split("/")[1]
-    name, *version = get_model_name_and_version(client, uri.rstrip("/"))
-    if not version:
-        return client.get_logged_model(name).source_run_id
-    return client.get_model_version(name, version[0]).run_id
 
 
 def _curation(client: MlflowClient, run_id: str) -> str | None:

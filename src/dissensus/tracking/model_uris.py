@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import yaml
 from mlflow import MlflowClient
@@ -33,20 +34,32 @@ def downloaded_model(uri: str, home: str | None) -> Iterator[Path]:
         yield folder
 
 
+class Stored(NamedTuple):
+    client: MlflowClient
+    location: str
+    run_id: str
+
+
+def find_stored(uri: str, home: str | None) -> Stored | None:
+    """None for a model that is named by its folder or address."""
+    if not uri.startswith(("models:", "runs:")):
+        return None
+    if not (parts := _REGISTERED.fullmatch(uri) or _OF_RUN.fullmatch(uri)):
+        raise InputError(f"this is no model URI. Write {_FORMS}.")
+    tracking_uri = existing_home(home).tracking_uri
+    with opening_store("MLflow", tracking_uri, "MLFLOW_TRACKING_URI"):
+        client = MlflowClient(tracking_uri, tracking_uri)
+        client.search_experiments(max_results=1)  # a server is not asked anything until now
+    locate = _of_run if uri.startswith("runs:") else _registered
+    try:
+        return locate(client, **parts.groupdict())
+    except MlflowException as error:
+        raise InputError(f"{error.message.rstrip('.')}. Look the model up in 'dissensus ui'.") from None
+
+
 def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
-    if uri.startswith(("models:", "runs:")):
-        if not (parts := _REGISTERED.fullmatch(uri) or _OF_RUN.fullmatch(uri)):
-            raise InputError(f"this is no model URI. Write {_FORMS}.")
-        tracking_uri = existing_home(home).tracking_uri
-        with opening_store("MLflow", tracking_uri, "MLFLOW_TRACKING_URI"):
-            client = MlflowClient(tracking_uri, tracking_uri)
-            client.search_experiments(max_results=1)  # a server is not asked anything until now
-        locate = _of_run if uri.startswith("runs:") else _registered
-        try:
-            location = locate(client, **parts.groupdict())
-        except MlflowException as error:
-            raise InputError(f"{error.message.rstrip('.')}. Look the model up in 'dissensus ui'.") from None
-        return _download(location, tracking_uri, scratch)
+    if stored := find_stored(uri, home):
+        return _download(stored.location, stored.client.tracking_uri, scratch)
     if "://" in uri:
         return _download(uri, None, scratch)
     if not (folder := Path(uri).expanduser()).is_dir():
@@ -54,9 +67,10 @@ def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
     return folder
 
 
-def _registered(client: MlflowClient, name: str, alias: str | None, version: str | None) -> str:
+def _registered(client: MlflowClient, name: str, alias: str | None, version: str | None) -> Stored:
     if _LOGGED_ID.fullmatch(name) and not (alias or version):
-        return client.get_logged_model(name).artifact_location
+        logged = client.get_logged_model(name)
+        return Stored(client, logged.artifact_location, logged.source_run_id)
     try:
         aliases = client.get_registered_model(name).aliases
     except MlflowException as error:
@@ -79,20 +93,21 @@ def _registered(client: MlflowClient, name: str, alias: str | None, version: str
             version = str(numbers[-1])
         elif version not in map(str, numbers):
             raise InputError(unknown("version", version, map(str, numbers)))
-    return client.get_model_version_download_uri(name, version)
+    location = client.get_model_version_download_uri(name, version)
+    return Stored(client, location, client.get_model_version(name, version).run_id)
 
 
-def _of_run(client: MlflowClient, run: str, path: str) -> str:
+def _of_run(client: MlflowClient, run: str, path: str) -> Stored:
     """An evaluation has a logged model, and a trial keeps its model among its artifacts."""
     found = client.get_run(run)
     for output in found.outputs.model_outputs if found.outputs else ():
         if (logged := client.get_logged_model(output.model_id)).name == path:
-            return logged.artifact_location
+            return Stored(client, logged.artifact_location, run)
     if not client.list_artifacts(run, path):
         raise InputError(
             f"the run has no model '{path}'. Name a run of the step evaluate, as runs:/RUN/model."
         )
-    return f"{found.info.artifact_uri}/{path}"
+    return Stored(client, f"{found.info.artifact_uri}/{path}", run)
 
 
 def _download(location: str, tracking_uri: str | None, scratch: Path) -> Path:

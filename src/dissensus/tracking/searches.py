@@ -1,9 +1,10 @@
 """Searches, trials and evaluations in MLflow, found by a hash of all that determines them."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from itertools import islice, product
 from typing import Any
 
 from dissensus.errors import InputError
@@ -41,10 +42,12 @@ class Search:
         )
 
     def present_key(self) -> str:
-        """Also covers the files of an encoder that is given as a folder."""
-        folder = Path(str(self.spec.settings.get("checkpoint")))
-        files = filter(Path.is_file, folder.iterdir()) if folder.is_dir() else ()
-        return digest(self.settings_key, {file.name: file_digest(file) for file in files})
+        """Also covers the files of encoders that are given as folders."""
+        contents = [
+            {file.name: file_digest(file) for file in folder.iterdir() if file.is_file()}
+            for folder in self.spec.checkpoint_folders
+        ]
+        return digest(self.settings_key, *(contents or [{}]))
 
     @property
     def tags(self) -> dict[str, object]:
@@ -82,7 +85,7 @@ class Outcome:
         return digest(fit.id, curated.fingerprint(condition, "test", "held_out"), juries)
 
     def evaluation(self, fit: Run) -> Run | None:
-        """The one with the study's review setting. One without any review rule stands until it is redone."""
+        """The one with the study's review setting. One that release 0.1 stored has none, and stands."""
         curated = self.search.curated
         runs = curated.store.find(step="evaluate", key=self.evaluation_key(fit))
         reviewed = any("review" in run.tags for run in runs)
@@ -101,15 +104,26 @@ def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: l
     """The searches among these that have a winner, in the order given."""
     runs = sorted(curated.store.find(None, step="search"), key=lambda run: int(run.tags.get("used", 0)))
     keys = {run.tags["settings"]: run.tags["key"] for run in runs}
-    searches = (
-        Search(curated, c, m, plan.model_spec(m))
-        if m in plan.single_models
-        else composite_search(curated, plan, c, m)
-        for c in conditions
-        for m in models
-    )
-    outcomes = [read_outcome(s, keys[s.settings_key]) for s in searches if s and s.settings_key in keys]
-    return [outcome for outcome in outcomes if outcome.winner]
+    outcomes: list[Outcome] = []
+    for condition, model in product(conditions, models):
+        stored = (s for s in _searches(curated, plan, condition, model) if s.settings_key in keys)
+        found = (read_outcome(search, keys[search.settings_key]) for search in stored)
+        outcomes += islice((outcome for outcome in found if outcome.winner), 1)
+    return outcomes
+
+
+def _searches(curated: Curated, plan: Plan, condition: str, model: str) -> Iterator[Search]:
+    """The one that `tune` would run. Then, for an ensemble of all models, those from before one was added."""
+    spec = plan.model_spec(model)
+    if not spec.composite:
+        yield Search(curated, condition, model, spec)
+    elif whole := composite_search(curated, plan, condition, model):
+        yield whole
+        trials = [] if spec.members else curated.store.find(step="trial", condition=condition, model=model)
+        for names in dict.fromkeys(run.tags.get("members", "") for run in reversed(trials)):
+            yield replace(
+                whole, members=tuple(m for m in whole.members if m.search.model in names.split(","))
+            )
 
 
 def composite_search(curated: Curated, plan: Plan, condition: str, model: str) -> Search | None:

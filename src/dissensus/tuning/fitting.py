@@ -20,9 +20,9 @@ from dissensus.tuning.task import (
     Failure,
     Files,
     Fit,
+    FitTask,
     PrunedError,
     Result,
-    Task,
     WatcherError,
     read_files,
     write_files,
@@ -31,7 +31,7 @@ from dissensus.tuning.task import (
 _last_checkpoint: dict[tuple, TemporaryDirectory[str]] = {}
 
 
-def run_task(task: Task, watcher: Watcher) -> Result:
+def run_task(task: FitTask, watcher: Watcher) -> Result:
     """Raises only what the next task would meet as well, such as bad input or a full disk."""
     started = time.perf_counter()
     if task.rivals is not None:
@@ -59,7 +59,7 @@ def run_task(task: Task, watcher: Watcher) -> Result:
     return fits
 
 
-def _fit_and_score(task: Task, watcher: Watcher) -> list[tuple[Model, np.ndarray, dict[str, float]]]:
+def _fit_and_score(task: FitTask, watcher: Watcher) -> list[tuple[Model, np.ndarray, dict[str, float]]]:
     validation, scored = task.data.validation, []
     for model, seconds in _fit(task, task.data.train, watcher):
         raw, labels = model.predict_validation(validation), validation.labels
@@ -78,7 +78,7 @@ def _fit_and_score(task: Task, watcher: Watcher) -> list[tuple[Model, np.ndarray
     return scored
 
 
-def _fit(task: Task, train: Examples, watcher: Watcher) -> list[tuple[Model, float]]:
+def _fit(task: FitTask, train: Examples, watcher: Watcher) -> list[tuple[Model, float]]:
     """A model for each variant, with the seconds that it would take alone."""
     family = model_class(task.family)
     counts = (

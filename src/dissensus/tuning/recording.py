@@ -4,7 +4,7 @@ import math
 import time
 from contextlib import suppress
 
-from dissensus.console import FitStatus
+from dissensus.console import LiveLine
 from dissensus.models import FAMILIES
 from dissensus.models.base import Watcher
 from dissensus.serving.packaging import package
@@ -12,7 +12,7 @@ from dissensus.stats.calibration import apply_temperature
 from dissensus.tracking.records import Point
 from dissensus.tracking.searches import Search
 from dissensus.tracking.store import Store, StoreError
-from dissensus.tuning.task import EPOCH_SCORE, Fit, Task, write_files
+from dissensus.tuning.task import EPOCH_SCORE, Fit, FitTask, write_files
 
 _SECONDS_BETWEEN_WRITES = 10
 
@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_WRITES = 10
 class RunWatcher(Watcher):
     """Shows a fit's progress, and writes its curves in batches."""
 
-    def __init__(self, store: Store, run_id: str, status: FitStatus) -> None:
+    def __init__(self, store: Store, run_id: str, status: LiveLine) -> None:
         self._store, self._run_id, self._status = store, run_id, status
         self._seen: dict[tuple[str, int], float] = {}
         self._unwritten: list[Point] = []
@@ -31,7 +31,7 @@ class RunWatcher(Watcher):
         return {step: value for (name, step), value in self._seen.items() if name == EPOCH_SCORE}
 
     def progress(self, done: int, total: int) -> None:
-        self._status.update(done, total)
+        self._status.count("step", done, total)
 
     def curve(self, step: int, **values: float) -> None:
         for name, value in values.items():
@@ -49,7 +49,7 @@ class RunWatcher(Watcher):
         self._unwritten, self._next_write = [], time.monotonic() + _SECONDS_BETWEEN_WRITES
 
 
-def record_fit(search: Search, run_id: str, task: Task, fit: Fit, keep: bool) -> None:
+def record_fit(search: Search, run_id: str, task: FitTask, fit: Fit, keep: bool) -> None:
     store, neural = search.curated.store, FAMILIES[task.family].neural
     if fit.raw is not None and (keep or neural):
         with store.files.uploading(run_id) as folder:

@@ -11,7 +11,7 @@ from dissensus.console import Workload
 from dissensus.tracking.curated import Curated
 from dissensus.tuning.pools import Pool, SerialPool
 from dissensus.tuning.searching import Flight, SearchJob
-from dissensus.tuning.task import Task, TuningData, read_files
+from dissensus.tuning.task import FitTask, TuningData, read_files
 
 
 def run_jobs(
@@ -25,7 +25,7 @@ def run_jobs(
         return TuningData(f"{curated.run.id}/{condition}", *parts)
 
     waiting, opened = list(jobs), list[SearchJob]()
-    flights: dict[Task, tuple[SearchJob, Flight, float]] = {}
+    flights: dict[FitTask, tuple[SearchJob, Flight, float]] = {}
 
     def fill(job: SearchJob) -> None:
         while job.has_task() and pool.has_room(job.neural):
@@ -62,6 +62,6 @@ def run_jobs(
             flight.status.stop()
 
 
-def _for_another_machine(task: Task) -> Task:
-    folder = Path(str(task.variants[0].get("checkpoint")))
-    return replace(task, checkpoint=read_files(folder, "*") if folder.is_dir() else {}, scratch=None)
+def _for_another_machine(task: FitTask) -> FitTask:
+    name = task.variants[0].get("checkpoint")
+    return replace(task, checkpoint=read_files(Path(name), "*") if name else {}, scratch=None)

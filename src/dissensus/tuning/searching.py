@@ -9,7 +9,7 @@ from typing import Any
 
 from optuna.storages import RDBStorage
 
-from dissensus.console import FitStatus
+from dissensus.console import LiveLine
 from dissensus.models import FAMILIES, model_class
 from dissensus.models.base import Model
 from dissensus.serving.packaging import read_mlflow_model
@@ -20,7 +20,7 @@ from dissensus.tuning.optuna_study import OptunaStudy
 from dissensus.tuning.pools.base import WORKERS_DIED
 from dissensus.tuning.recording import RunWatcher, record_fit
 from dissensus.tuning.space import Space
-from dissensus.tuning.task import EPOCH_SCORE, Failure, Fit, Result, Task, TuningData
+from dissensus.tuning.task import EPOCH_SCORE, Failure, Fit, FitTask, Result, TuningData
 
 _MOST_IN_ONE_FIT = 8  # trials, which one interruption loses together
 
@@ -37,9 +37,9 @@ class _OpenRun:
 class Flight:
     """A task on its way, with a run for each of its variants."""
 
-    task: Task
+    task: FitTask
     runs: list[_OpenRun]
-    status: FitStatus
+    status: LiveLine
     watcher: RunWatcher
 
 
@@ -112,7 +112,7 @@ class SearchJob:
             tags = {"step": "trial", "search": self.outcome.key, "optuna_study": self._optuna.name}
             runs = [self._begin(f"trial {n}", tags, settings, task, n) for n, settings in group.items()]
         self.flying += 1
-        status = FitStatus(runs[0].name, live)
+        status = LiveLine(runs[0].name, live)
         return Flight(task, runs, status, RunWatcher(self.store, runs[0].id, status))
 
     def land(self, flight: Flight, result: Result) -> list[str]:
@@ -157,12 +157,12 @@ class SearchJob:
             for start in range(0, len(group), _MOST_IN_ONE_FIT)
         ]
 
-    def _task(self, variants: list[dict[str, Any]], data: TuningData, repeat: int) -> Task:
+    def _task(self, variants: list[dict[str, Any]], data: TuningData, repeat: int) -> FitTask:
         search = self.search
         if repeat not in self._members:
             self._members = {repeat: {m.search.model: self._model(m.fits()[repeat]) for m in search.members}}
         setup = search.curated.setup(search.condition, repeat)
-        return Task(
+        return FitTask(
             search.spec.family,
             setup,
             variants,
@@ -184,7 +184,12 @@ class SearchJob:
         return [self._curve(run.id) for run in earlier]
 
     def _begin(
-        self, title: str, tags: dict[str, Any], settings: dict[str, Any], task: Task, trial: int | None = None
+        self,
+        title: str,
+        tags: dict[str, Any],
+        settings: dict[str, Any],
+        task: FitTask,
+        trial: int | None = None,
     ) -> _OpenRun:
         search, name = self.search, f"{self.search.name} {title}"
         tags = {**search.tags, **tags, PARENT: self._parent, "model_settings": json.dumps(settings)}

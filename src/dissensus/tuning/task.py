@@ -39,7 +39,7 @@ class TuningData:
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class FitTask:
     family: str
     setup: Setup
     variants: list[dict[str, Any]]  # settings that differ in the family's nested setting alone
@@ -80,6 +80,7 @@ class WatcherError(Exception):
 
 
 def read_files(folder: Path, pattern: str) -> Files:
+    """Empty where `folder` is no folder, as with an encoder's name."""
     paths = filter(Path.is_file, folder.glob(pattern))
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 

@@ -17,7 +17,7 @@ from dissensus.errors import InputError
 from dissensus.models.base import Watcher
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import News, deliver, work
-from dissensus.tuning.task import Result, Task, WatcherError
+from dissensus.tuning.task import FitTask, Result, WatcherError
 from dissensus.version import code_digest
 
 _POLL_SECONDS = 0.1
@@ -40,7 +40,7 @@ class ClusterPool(Pool):
         self._topic = f"dissensus-{uuid.uuid4().hex}"
         self._news: queue.Queue[tuple[float, tuple[str, News]]] = queue.Queue()
         self._client.subscribe_topic(self._topic, self._news.put)
-        self._running: dict[str, tuple[Future, Task, Watcher]] = {}
+        self._running: dict[str, tuple[Future, FitTask, Watcher]] = {}
         self._workers = -1
         self._count_workers()
 
@@ -51,7 +51,7 @@ class ClusterPool(Pool):
     def has_room(self, neural: bool) -> bool:
         return len(self._running) < self.size
 
-    def submit(self, task: Task, watcher: Watcher) -> None:
+    def submit(self, task: FitTask, watcher: Watcher) -> None:
         self._check_connection()
         key = f"{task.family}-{uuid.uuid4().hex}"
         sealed = pickle.dumps(task)  # or the scheduler would open it, and Dask would look inside
@@ -61,7 +61,7 @@ class ClusterPool(Pool):
             future = self._client.submit(_work, sealed, key, self._topic, code_digest(), key=key)
         self._running[key] = future, task, watcher
 
-    def next_done(self) -> tuple[Task, Result] | None:
+    def next_done(self) -> tuple[FitTask, Result] | None:
         while True:
             self._check_connection()
             for key, (future, task, watcher) in self._running.items():

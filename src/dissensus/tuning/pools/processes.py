@@ -11,7 +11,7 @@ from dissensus.models.base import Watcher
 from dissensus.tuning.child import serve
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import deliver
-from dissensus.tuning.task import Result, Task
+from dissensus.tuning.task import FitTask, Result
 
 # A forked child would inherit the study's lock, CUDA's state and OpenMP's threads.
 _SPAWN = multiprocessing.get_context("spawn")
@@ -29,7 +29,7 @@ def worker_environments(workers: int, gpus: list[str]) -> list[dict[str, str]]:
 class _Worker:
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
-        self.job: tuple[Task, Watcher] | None = None
+        self.job: tuple[FitTask, Watcher] | None = None
         self.attempts = 0
         self.start()
 
@@ -39,7 +39,7 @@ class _Worker:
         self.process.start()
         far_end.close()
 
-    def send(self, task: Task) -> None:
+    def send(self, task: FitTask) -> None:
         self.attempts += 1
         with suppress(ConnectionError):  # its death shows when its answer is awaited
             self.connection.send(task)
@@ -62,12 +62,12 @@ class ProcessPool(Pool):
     def has_room(self, neural: bool) -> bool:
         return bool(self._free(neural))
 
-    def submit(self, task: Task, watcher: Watcher) -> None:
+    def submit(self, task: FitTask, watcher: Watcher) -> None:
         worker = self._free(FAMILIES[task.family].neural)[-1]  # those without a GPU come last
         worker.job, worker.attempts = (task, watcher), 0
         worker.send(task)
 
-    def next_done(self) -> tuple[Task, Result]:
+    def next_done(self) -> tuple[FitTask, Result]:
         while True:
             busy = {worker.connection: (worker, *worker.job) for worker in self._workers if worker.job}
             ready = wait(list(busy))
@@ -83,7 +83,7 @@ class ProcessPool(Pool):
     def _free(self, neural: bool) -> list[_Worker]:
         return [worker for worker in (self._for_neural if neural else self._workers) if worker.job is None]
 
-    def _listen(self, worker: _Worker, task: Task, watcher: Watcher) -> Result | None:
+    def _listen(self, worker: _Worker, task: FitTask, watcher: Watcher) -> Result | None:
         try:
             kind, content = worker.connection.recv()
         except (EOFError, OSError):

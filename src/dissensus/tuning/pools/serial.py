@@ -3,20 +3,20 @@
 from dissensus.models.base import Watcher
 from dissensus.tuning.fitting import run_task
 from dissensus.tuning.pools.base import Pool
-from dissensus.tuning.task import Result, Task
+from dissensus.tuning.task import FitTask, Result
 
 
 class SerialPool(Pool):
     def __init__(self) -> None:
-        self._waiting: list[tuple[Task, Watcher]] = []
+        self._waiting: list[tuple[FitTask, Watcher]] = []
 
     def has_room(self, neural: bool) -> bool:
         return not self._waiting
 
-    def submit(self, task: Task, watcher: Watcher) -> None:
+    def submit(self, task: FitTask, watcher: Watcher) -> None:
         self._waiting.append((task, watcher))
 
-    def next_done(self) -> tuple[Task, Result]:
+    def next_done(self) -> tuple[FitTask, Result]:
         task, watcher = self._waiting.pop()
         return task, run_task(task, watcher)
 

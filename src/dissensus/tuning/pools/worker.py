@@ -8,7 +8,7 @@ from typing import Any
 
 from dissensus.models.base import Watcher
 from dissensus.tuning.fitting import run_task
-from dissensus.tuning.task import Result, Task, TuningData, WatcherError
+from dissensus.tuning.task import FitTask, Result, TuningData, WatcherError
 
 News = tuple[str, tuple[int, ...], dict[str, float]]  # a method of Watcher, with its arguments
 _SECONDS_BETWEEN_NEWS = 1
@@ -38,7 +38,7 @@ class _Relay(Watcher):
             raise WatcherError from error
 
 
-def work(task: Task, send: Callable[[News], Any]) -> tuple[Result, list[News]]:
+def work(task: FitTask, send: Callable[[News], Any]) -> tuple[Result, list[News]]:
     """The result, and the curves once more: on a cluster the result may overtake them."""
     with _one_at_a_time:
         # The last task's items carry the features that were derived from them.
