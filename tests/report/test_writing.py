@@ -157,3 +157,31 @@ def test_a_published_figure_that_the_study_does_not_measure_is_named(factorial):
     report = report.model_copy(update={"paper": report.paper.model_copy(update={"figures": figures})})
     results = replace(factorial, study=factorial.study.model_copy(update={"report": report}))
     assert "has no f1_wieghted on the slice all" in sections_of(results)["paper"].blocks[1].note
+
+
+@pytest.mark.parametrize(
+    ("shift", "above", "inside"), [(-0.2, 1, "none"), (-0.001, 1, 1), (0.001, 0, 1), (0.2, 0, "none")]
+)
+def test_a_lead_over_the_paper_is_set_against_the_interval(factorial, shift, above, inside):
+    ours, report = Analysis(factorial).score("multi-pure", "sharp").value, factorial.study.report
+    figures = [report.paper.figures[0].model_copy(update={"value": value}) for value in (ours + shift, 0.1)]
+    report = report.model_copy(update={"paper": report.paper.model_copy(update={"figures": figures})})
+    results = replace(factorial, study=factorial.study.model_copy(update={"report": report}))
+    [finding] = sections_of(results)["paper"].findings
+    assert f"in {above} of 1 comparison. In {inside} of the 1," in finding
+
+
+def test_an_ensemble_that_wins_is_shown_beside_the_best_single_model():
+    results = made_up_results(
+        {"conditions": {"all": {}}, "models": {"joint": {"family": "ensemble"}}},
+        {"joint": 0.3, "good": 0.6, "poor": 2},
+    )
+    members = {"joint": ("good", "poor")}
+    results = replace(
+        results, evaluations=[replace(e, members=members.get(e.model, ())) for e in results.evaluations]
+    )
+    alone = Analysis(results).score("all", "good").value
+    assert (
+        f"best single model by validation, good, reaches {alone:.3f}"
+        in sections_of(results)["best"].findings[0]
+    )

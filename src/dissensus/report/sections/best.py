@@ -63,8 +63,17 @@ def _findings(analysis: Analysis) -> list[str]:
         size = counted(len(analysis.held.samples[champion.condition].rows), "test item")
         name = quoted(analysis.study, champion.condition)
         text = f"{lead} reaches a weighted F1 of {with_interval(score)} on the {size} of {name}."
+        singles = [
+            e for (own, _), e in analysis.held.cells.items() if own == champion.condition and not e.members
+        ]
+        if champion.members and singles:
+            single = max(singles, key=lambda e: e.validation_f1)
+            if alone := analysis.score(single.condition, single.model):
+                text += f" It combines {joined(champion.members)}. The best single model by validation, "
+                text += f"{single.model}, reaches {with_interval(alone)}."
         if alike:
-            text += f" On these items {joined([rival.model for rival in alike])} can't be told from it."
+            others = joined([rival.model for rival in alike])
+            text += f" On these items {others} can't be told from {champion.model}."
         return [text]
     scored.sort(key=lambda pair: pair[0].value)
     low, high = (

@@ -5,8 +5,11 @@ from math import nan
 from dissensus.analysis.study import Analysis
 from dissensus.report.content import Block, Section
 from dissensus.report.table import UNDEFINED, Cell, Table
-from dissensus.report.wording import condition_name, measure_name
+from dissensus.report.wording import condition_name, counted, measure_name
 from dissensus.stats.bootstrap import Estimate
+from dissensus.studies.schema import PublishedFigure
+
+_SCORES = ("accuracy", "f1_weighted", "f1_macro", "auc", "auc_ovo")  # higher is better
 
 
 def paper_section(analysis: Analysis) -> Section | None:
@@ -54,4 +57,33 @@ def paper_section(analysis: Analysis) -> Section | None:
             text_columns=3,
         ),
     ]
-    return Section("paper", "Beside the paper", blocks)
+    return Section("paper", "Beside the paper", blocks, _findings(analysis, figures))
+
+
+def _findings(analysis: Analysis, figures: list[PublishedFigure]) -> list[str]:
+    """Each condition's best model against the highest published figure of each overall score."""
+    highest: dict[tuple[str, str], float] = {}
+    for figure in figures:
+        if figure.slice == "all" and figure.metric in _SCORES and not figure.approximate:
+            key = figure.condition, figure.metric
+            highest[key] = max(figure.value, highest.get(key, figure.value))
+    champions = {
+        name: found for name, found in analysis.held.champions.items() if not analysis.study.leaking(name)
+    }
+    pairs = [
+        (ours, published)
+        for (condition, metric), published in highest.items()
+        if condition in champions and (ours := analysis.score(condition, champions[condition].model, metric))
+    ]
+    if not pairs:
+        return []
+    above = sum(ours.value > published for ours, published in pairs)
+    inside = sum(not (published < ours.low or published > ours.high) for ours, published in pairs)
+    finding = (
+        f"The best model here is above the highest published figure in {above} of "
+        f"{counted(len(pairs), 'comparison')}. In {inside or 'none'} of the {len(pairs)}, the published "
+        "figure is within the noise: inside this study's 95% CI."
+    )
+    if any(champions[name].members for name, _ in highest if name in champions):
+        finding += " That sets a combination of models against what may be single ones."
+    return [finding]

@@ -9,7 +9,7 @@ from dissensus.analysis.review import BUDGETS, ReviewFigures, budget_name
 from dissensus.analysis.study import Analysis
 from dissensus.report.charts import add_legend
 from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.plotting import COLOURS, MARKERS, new_figure, style
+from dissensus.report.plotting import COLOURS, LINES, MARKERS, new_figure, style
 from dissensus.report.table import Cell, Difference, Share, Table
 from dissensus.report.wording import condition_name, in_points, quoted, task_name, with_interval
 from dissensus.stats.review import ReviewSpec
@@ -147,12 +147,18 @@ def set_table(study: Study, figures: list[ReviewFigures]) -> Table:
 def _risk_plot(analysis: Analysis, figures: list[ReviewFigures]) -> Plot:
     figure, axes = new_figure(5, 3.6 + 0.15 * len(figures), analysis.results.corpus.simulated)
     handles = []
-    for found, colour, marker in zip(figures, cycle(COLOURS), cycle(MARKERS)):
+    for found, colour, marker, line in zip(figures, cycle(COLOURS), cycle(MARKERS), cycle(LINES)):
         drawn = found.answered >= _LEAST_DRAWN
-        axes.plot(found.answered[drawn], found.risk[drawn], color=colour, linewidth=1.3)
+        axes.plot(found.answered[drawn], found.risk[drawn], color=colour, linewidth=1.3, linestyle=line)
         served = 1 - found.of("reviewed").value, 1 - found.of("accuracy", "answered").value
         handles += axes.plot(
-            *served, marker=marker, color=colour, markeredgecolor="white", markersize=7, zorder=3
+            *served,
+            marker=marker,
+            linestyle=line,
+            color=colour,
+            markeredgecolor="white",
+            markersize=7,
+            zorder=3,
         )
     axes.set(
         xlabel="Coverage: items that the model answers", ylabel="Risk: its error rate on them", xlim=(0, 1)

@@ -135,7 +135,7 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
     sentences = [f"The model {who}, takes {overall} of the harmless test items for harmful."]
     if raised := [(name, found) for name, found in tested if found.clear_gap and found.gap.value > 0]:
         named = [
-            f"{name}, at {_percent(found.false_positive_rate)} of {found.negatives:,}"
+            f"{name}, at {_percent(found.false_positive_rate)} of {found.negatives:,} items"
             for name, found in raised[:_MOST_NAMED]
         ]
         sentences.append(
