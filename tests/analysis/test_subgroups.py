@@ -89,7 +89,7 @@ def test_the_section_names_a_planted_bias_and_folds_the_other_champions(results)
         "clearly higher than elsewhere in 1 of the 3 subgroups with enough of them: cooks"
         in section.findings[0]
     )
-    assert "1 subgroup has too few harmless items" in section.findings[0]
+    assert "In 1 subgroup there are too few harmless items" in section.findings[0]
     [table] = [block for block in section.blocks if isinstance(block, Table)]
     assert [table.rows[row][0] for row in (0, 1, 2, -1)] == [
         "All items",

@@ -27,6 +27,10 @@ def interval_chart(
     bars: bool = False,
 ) -> Figure:
     """A row per name, with each series' value and confidence interval."""
+    if len(rows) == 1 < len(series):  # a name on the axis is easier to follow than a legend
+        alone = {rows[0]: [estimates[0] for estimates in series.values()]}
+        axis = f"{axis}\n{short_label(rows[0], 44, 1)}"
+        return interval_chart(list(series), alone, axis, simulated, differences, bars)
     row_height = max(0.36, 0.15 * len(series) + 0.12)
     figure, axes = new_figure(5, min(1.15 + row_height * len(rows) + 0.1 * len(series), TALLEST), simulated)
     step = min(0.8 / max(len(series), 1), 0.34)

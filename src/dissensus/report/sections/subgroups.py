@@ -150,8 +150,7 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
             f"highest, for {name}, is {_percent(found.false_positive_rate)} of {found.negatives:,} items."
         )
     if untested := len(whole.subgroups) - len(tested):
-        verb = "has" if untested == 1 else "have"
-        sentences.append(f"{counted(untested, 'subgroup')} {verb} too few harmless items to tell.")
+        sentences.append(f"In {counted(untested, 'subgroup')} there are too few harmless items to tell.")
     if not whole.subgroups:
         sentences.append("No test item is in a subgroup.")
     findings = [" ".join(sentences)]
