@@ -26,4 +26,5 @@ def test_a_table_holds_aggregates_and_one_champion_per_condition(path):
     table = pd.read_csv(path)
     columns = "condition tested_on model slice metric value ci_low ci_high n trials champion run_id"
     assert list(table) == columns.split()
-    assert (table[table["champion"]].groupby("condition")["model"].nunique() == 1).all()
+    champions = table[table["champion"]].groupby("condition")["model"].nunique()
+    assert champions.to_dict() == dict.fromkeys(table["condition"], 1)

@@ -165,10 +165,35 @@ def test_a_published_figure_that_the_study_does_not_measure_is_named(factorial):
 def test_a_lead_over_the_paper_is_set_against_the_interval(factorial, shift, above, inside):
     ours, report = Analysis(factorial).score("multi-pure", "sharp").value, factorial.study.report
     figures = [report.paper.figures[0].model_copy(update={"value": value}) for value in (ours + shift, 0.1)]
-    report = report.model_copy(update={"paper": report.paper.model_copy(update={"figures": figures})})
+    paper = report.paper.model_copy(update={"figures": figures, "note": "The splits differ."})
+    report = report.model_copy(update={"paper": paper})
     results = replace(factorial, study=factorial.study.model_copy(update={"report": report}))
     [finding] = sections_of(results)["paper"].findings
     assert f"in {above} of 1 comparison. In {inside} of the 1," in finding
+    assert finding.endswith("The splits differ.")
+
+
+def test_without_intervals_no_published_figure_is_within_the_noise():
+    few_groups = made_up_results(FACTORIAL, {"sharp": 0.4}, size=300, groups=5)
+    [finding] = sections_of(few_groups)["paper"].findings
+    assert finding.endswith("of 1 comparison.")
+
+
+def test_a_class_that_the_best_model_mostly_misses_is_a_finding():
+    results = made_up_results({"conditions": {"all": {}}}, {"sharp": 0.2}, size=900)
+    assert len(sections_of(results)["best"].findings) == 1
+
+    [evaluation] = results.evaluations
+    frame = evaluation.predictions.copy()
+    frame.loc[frame.index % 4 > 0, "p_furious"] = 0
+    shares = frame.filter(regex="^p_")
+    frame[shares.columns] = shares.div(shares.sum(axis=1), axis=0)
+    furious = frame[(frame["split"] == "test") & (frame["label"] == "furious")]
+    recall = (furious[shares.columns].idxmax(axis=1) == "p_furious").mean()
+    results = replace(results, evaluations=[replace(evaluation, predictions=frame)])
+    finding = sections_of(results)["best"].findings[1]
+    assert f"finds only {recall:.1%}" in finding
+    assert finding.endswith("labelled furious.")
 
 
 def test_an_ensemble_that_wins_is_shown_beside_the_best_single_model():

@@ -1,6 +1,7 @@
 """Names and numbers as they read in a sentence."""
 
 from collections.abc import Sequence
+from math import isnan
 
 from dissensus.analysis.rows import CHAMPION, Contrast
 from dissensus.report.table import Cell, Difference, PValue, number
@@ -57,6 +58,11 @@ def task_name(study: Study, condition: str, classes: Sequence[str]) -> str:
 
 def with_interval(estimate: Estimate) -> str:
     return f"{number(estimate.value)} (95% CI {number(estimate.low)} to {number(estimate.high)})"
+
+
+def as_percent(rate: Estimate) -> str:
+    interval = "" if isnan(rate.low) else f" (95% CI {rate.low:.1%} to {rate.high:.1%})"
+    return f"{rate.value:.1%}{interval}"
 
 
 def in_points(estimate: Estimate) -> str:

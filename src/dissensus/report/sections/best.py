@@ -6,7 +6,8 @@ from dissensus.analysis.study import Analysis
 from dissensus.report.charts import interval_chart
 from dissensus.report.content import Block, Plot, Section
 from dissensus.report.table import UNDEFINED, Cell, Table, number
-from dissensus.report.wording import condition_name, counted, joined, quoted, with_interval
+from dissensus.report.wording import as_percent, condition_name, counted, joined, quoted, with_interval
+from dissensus.stats.metrics import class_metric_name
 
 
 def best_section(analysis: Analysis) -> Section:
@@ -46,7 +47,7 @@ def best_section(analysis: Analysis) -> Section:
         figure = interval_chart(names, series, "Weighted F1", analysis.results.corpus.simulated)
         caption = f"Weighted F1 of {joined(models)} on each condition's own test items."
         blocks.append([Plot("weighted-f1", caption, figure)])
-    return Section("best", "Best models", blocks, _findings(analysis))
+    return Section("best", "Best models", blocks, _findings(analysis) + _missed_class(analysis))
 
 
 def _findings(analysis: Analysis) -> list[str]:
@@ -67,7 +68,7 @@ def _findings(analysis: Analysis) -> list[str]:
             e for (own, _), e in analysis.held.cells.items() if own == champion.condition and not e.members
         ]
         if champion.members and singles:
-            single = max(singles, key=lambda e: e.validation_f1)
+            single = analysis.held.lead(singles)
             if alone := analysis.score(single.condition, single.model):
                 text += f" It combines {joined(champion.members)}. The best single model by validation, "
                 text += f"{single.model}, reaches {with_interval(alone)}."
@@ -87,3 +88,22 @@ def _findings(analysis: Analysis) -> list[str]:
     if close := {rival.condition for rival in alike}:
         text += f" In {len(close)} of {len(scored)} conditions, another model can't be told from the best."
     return [text]
+
+
+def _missed_class(analysis: Analysis) -> list[str]:
+    """Weighted F1 chooses the model, and stays high while a rare class is mostly missed."""
+    if not analysis.held.champions:
+        return []
+    best = analysis.held.main(list(analysis.held.champions.values()))
+    recalls = {
+        label: analysis.score(best.condition, best.model, class_metric_name("recall", label))
+        for label in analysis.held.samples[best.condition].classes
+    }
+    missed = {label: recall for label, recall in recalls.items() if recall and recall.value < 0.5}
+    if not missed:
+        return []
+    worst = min(missed, key=lambda label: missed[label].value)
+    return [
+        f"The overall score hides a weak class. Trained as {quoted(analysis.study, best.condition)}, "
+        f"{best.model} finds only {as_percent(missed[worst])} of the items labelled {worst}."
+    ]

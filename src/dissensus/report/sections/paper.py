@@ -1,6 +1,6 @@
 """Published figures beside this study's."""
 
-from math import nan
+from math import isnan, nan
 
 from dissensus.analysis.study import Analysis
 from dissensus.report.content import Block, Section
@@ -57,10 +57,10 @@ def paper_section(analysis: Analysis) -> Section | None:
             text_columns=3,
         ),
     ]
-    return Section("paper", "Beside the paper", blocks, _findings(analysis, figures))
+    return Section("paper", "Beside the paper", blocks, _findings(analysis, figures, paper.note))
 
 
-def _findings(analysis: Analysis, figures: list[PublishedFigure]) -> list[str]:
+def _findings(analysis: Analysis, figures: list[PublishedFigure], caveat: str) -> list[str]:
     """Each condition's best model against the highest published figure of each overall score."""
     highest: dict[tuple[str, str], float] = {}
     for figure in figures:
@@ -78,12 +78,16 @@ def _findings(analysis: Analysis, figures: list[PublishedFigure]) -> list[str]:
     if not pairs:
         return []
     above = sum(ours.value > published for ours, published in pairs)
-    inside = sum(not (published < ours.low or published > ours.high) for ours, published in pairs)
+    inside = sum(ours.low <= published <= ours.high for ours, published in pairs)
     finding = (
         f"The best model here is above the highest published figure in {above} of "
-        f"{counted(len(pairs), 'comparison')}. In {inside or 'none'} of the {len(pairs)}, the published "
-        "figure is within the noise: inside this study's 95% CI."
+        f"{counted(len(pairs), 'comparison')}."
     )
+    if not any(isnan(ours.low) for ours, _ in pairs):
+        finding += (
+            f" In {inside or 'none'} of the {len(pairs)}, the published figure is within the noise: "
+            "inside this study's 95% CI."
+        )
     if any(champions[name].members for name, _ in highest if name in champions):
         finding += " That sets a combination of models against what may be single ones."
-    return [finding]
+    return [f"{finding} {caveat}".strip()]

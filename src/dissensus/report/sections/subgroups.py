@@ -11,7 +11,7 @@ from dissensus.report.charts import interval_chart
 from dissensus.report.content import Block, Folded, Plot, Section
 from dissensus.report.plotting import MUTED, style
 from dissensus.report.table import Cell, Table
-from dissensus.report.wording import counted, joined, quoted, with_interval
+from dissensus.report.wording import as_percent, counted, joined, quoted, with_interval
 from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.subgroups import AUCS, LEAST_FOR_INTERVAL, LEAST_ITEMS, POWER, Subgroup
 
@@ -131,11 +131,11 @@ def _cut(subgroups: list[tuple[str, Subgroup]]) -> str:
 
 def _findings(figures: SubgroupFigures, who: str) -> list[str]:
     whole, tested = figures.bias, _tested(figures)
-    overall = _percent(whole.false_positive_rate)
+    overall = as_percent(whole.false_positive_rate)
     sentences = [f"The model {who}, takes {overall} of the harmless test items for harmful."]
     if raised := [(name, found) for name, found in tested if found.clear_gap and found.gap.value > 0]:
         named = [
-            f"{name}, at {_percent(found.false_positive_rate)} of {found.negatives:,} items"
+            f"{name}, at {as_percent(found.false_positive_rate)} of {found.negatives:,} items"
             for name, found in raised[:_MOST_NAMED]
         ]
         sentences.append(
@@ -147,7 +147,7 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
         name, found = tested[0]
         sentences.append(
             "No subgroup's rate is clearly higher than elsewhere, which does not rule a gap out: the "
-            f"highest, for {name}, is {_percent(found.false_positive_rate)} of {found.negatives:,} items."
+            f"highest, for {name}, is {as_percent(found.false_positive_rate)} of {found.negatives:,} items."
         )
     if untested := len(whole.subgroups) - len(tested):
         sentences.append(f"In {counted(untested, 'subgroup')} there are too few harmless items to tell.")
@@ -161,8 +161,3 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
             f"The first is a mean over {counted(large, 'subgroup')} in which the worst weigh most."
         )
     return findings
-
-
-def _percent(rate: Estimate) -> str:
-    interval = "" if math.isnan(rate.low) else f" (95% CI {rate.low:.1%} to {rate.high:.1%})"
-    return f"{rate.value:.1%}{interval}"

@@ -97,9 +97,8 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
         baselines = joined(
             [quoted(analysis.study, name) for name in dict.fromkeys(c.versus_condition for c in overall)]
         )
-        tried = joined([quoted(analysis.study, name) for name in dict.fromkeys(c.condition for c in overall)])
+        tried = " or ".join(dict.fromkeys(quoted(analysis.study, c.condition) for c in overall))
         findings.append(
-            f"Against {baselines}, no way of training clearly changes {' or '.join(unchanged)}, "
-            f"among {tried}."
+            f"Training as {tried} in place of {baselines} does not clearly change {' or '.join(unchanged)}."
         )
     return findings
