@@ -110,3 +110,10 @@ def test_one_models_figures_are_saved_as_png(tmp_path):
 def test_a_class_that_is_a_negative_number_is_written_as_it_is(tmp_path):
     write_csv(pd.DataFrame({"class": ["-1", "-1+1", "-1\n"]}), tmp_path / "classes.csv")
     assert pd.read_csv(tmp_path / "classes.csv", dtype=str)["class"].tolist() == ["-1", "'-1+1", "'-1\n"]
+
+
+def test_no_two_series_of_a_chart_look_alike():
+    series = {f"model {n}": [Estimate(0.5, 0.4, 0.6)] * 2 for n in range(12)}
+    [axes] = interval_chart(["pure", "majority"], series, "Weighted F1", False).axes
+    marked = [line for line in axes.lines if line.get_marker() not in ("None", "", "|")]
+    assert len({(line.get_color(), line.get_marker()) for line in marked}) == len(series)
