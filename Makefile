@@ -11,7 +11,7 @@ export DATA BUDGET STORE
 
 # The commands behind docs/results/<study>.csv.
 RESULTS_best := best --budget full
-RESULTS_ambiguity := ambiguity --budget full --trials minilm=1 --models lr,rf,lgbm,gru,minilm,ensemble
+RESULTS_ambiguity := ambiguity --budget full --trials minilm=1,albert=1 --models lr,rf,lgbm,gru,minilm,albert,ensemble,cascade
 RESULTS_boundary := boundary --budget full --models bert --conditions hard,soft,annotators
 RESULTS_metadata-hatexplain := metadata-hatexplain
 RESULTS_davidson := examples/davidson.yaml --models lr,rf,lgbm,minilm
