@@ -79,7 +79,7 @@ def read_report(
     from dissensus.tracking.store import Store
 
     plan = make_plan(study, data=data, budget=budget)
-    curated = find_curated(Store(existing_home(home), plan.study.name), plan)
+    curated = find_curated(Store(existing_home(home), plan.study.name, create=False), plan)
     return Report(find_finished(plan, curated).read())
 
 

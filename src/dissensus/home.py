@@ -107,13 +107,13 @@ def find_home(folder: str | Path | None = None) -> Home:
     return Home(home, _absolute(tracking_uri, home / "mlflow.db"), _absolute(optuna_uri, home / "optuna.db"))
 
 
-def existing_home(folder: str | Path | None) -> Home:
+def existing_home(folder: str | Path | None, first: str = "run a study") -> Home:
     """For reading. MLflow creates what it misses, so the file is looked for first."""
     found = find_home(folder)
     if (file := found.tracking_file) and not file.is_file():
         named = os.environ.get("MLFLOW_TRACKING_URI")
         remedy = "Correct MLFLOW_TRACKING_URI" if named else "Give the study's folder as --home"
-        raise InputError(f"there is no MLflow store at {file}. {remedy}, or run a study first.")
+        raise InputError(f"there is no MLflow store at {file}. {remedy}, or {first} first.")
     return found
 
 

@@ -10,7 +10,7 @@ import dissensus
 from dissensus.errors import InputError
 from dissensus.home import find_home
 from dissensus.serving.packaging import read_mlflow_model
-from dissensus.steps.runner import run_steps
+from dissensus.steps.runner import STEPS, run_steps
 from dissensus.studies.plan import make_plan
 from dissensus.tracking import heartbeat
 from dissensus.tracking.curated import find_curated
@@ -183,6 +183,23 @@ def test_an_ensemble_stays_in_the_report_when_another_model_is_tuned(tmp_path, w
     assert "combines lr, third and weak." in note_after("ensemble")
 
 
+def test_tune_names_the_ensemble_that_a_new_winner_outdates(tmp_path, write_study, capsys):
+    searched = {"family": "lr", "settings": {"C": 1e-6}, "random": {"C": {"low": 1e-6, "high": 2.5}}}
+    models = lr(1) | {"searched": searched, "third": lr(3)["lr"], "ensemble": {"family": "ensemble"}}
+    path = write_study(tmp_path, models=models)
+
+    def outdates(names, trials):
+        run_steps(make_plan(path, models=names, trials=trials), tmp_path, NO_REPORT[:3])
+        shown = "ensemble" in set(dissensus.read_report(path, home=tmp_path).frames["results"]["model"])
+        assert ("majority/ensemble leaves the report" in capsys.readouterr().err) != shown
+        return not shown
+
+    assert not outdates("lr,searched,ensemble", 1)
+    assert not outdates("third", 1)
+    assert outdates("searched", 2)
+    assert not outdates("ensemble", 2)
+
+
 def test_the_key_of_a_search_covers_each_encoder_folder_in_its_grid(tmp_path, write_study, monkeypatch):
     for name in ("first", "second", "None"):
         (tmp_path / name).mkdir()
@@ -204,7 +221,22 @@ def test_the_key_of_a_search_covers_each_encoder_folder_in_its_grid(tmp_path, wr
     assert [old == new for old, new in zip(before, keys(), strict=True)] == [True, False]
 
 
-def test_reading_a_report_makes_no_store(tmp_path):
+NEEDING_A_CURATION = {
+    "read_report": lambda home: dissensus.read_report("demo", home=home),
+    **{step: lambda home, step=step: run_steps(make_plan("demo"), home, (step,)) for step in STEPS[1:]},
+}
+
+
+@pytest.mark.parametrize("name", NEEDING_A_CURATION)
+def test_what_needs_a_curation_makes_no_store(tmp_path, name):
     with pytest.raises(InputError, match="there is no MLflow store"):
-        dissensus.read_report("demo", home=tmp_path)
+        NEEDING_A_CURATION[name](tmp_path / "mistyped")
     assert not list(tmp_path.iterdir())
+
+
+def test_what_needs_a_curation_makes_no_experiment(tmp_path):
+    client = Store(find_home(tmp_path), "another").client
+    for command in NEEDING_A_CURATION.values():
+        with pytest.raises(InputError, match="holds no runs of the study 'demo'"):
+            command(tmp_path)
+    assert client.get_experiment_by_name("demo") is None

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dissensus.errors import listing
-from dissensus.home import find_home
+from dissensus.home import existing_home, find_home
 from dissensus.steps.compare import compare
 from dissensus.steps.curate import curate
 from dissensus.steps.evaluate import evaluate
@@ -23,9 +23,10 @@ class SearchFailedError(RuntimeError):
 def run_steps(
     plan: Plan, home: str | Path | None = None, steps: tuple[str, ...] = STEPS, promote: bool = False
 ) -> None:
-    found = find_home(home)
-    with found.lock(f"study {plan.study.name}"), (store := Store(found, plan.study.name)).working():
-        curated = curate(plan, store) if "curate" in steps else find_curated(store, plan)
+    begins, name = "curate" in steps, plan.study.name
+    found = find_home(home) if begins else existing_home(home, f"run 'dissensus curate {plan.source}'")
+    with found.lock(f"study {name}"), (store := Store(found, name, create=begins)).working():
+        curated = curate(plan, store) if begins else find_curated(store, plan)
         failed = tune(plan, curated) if "tune" in steps else []
         if len(failed) < len(plan.cells):
             if "evaluate" in steps:

@@ -10,7 +10,7 @@ from dissensus.errors import InputError, listing, located
 from dissensus.models import model_class
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.searches import Search, composite_search, find_outcomes
+from dissensus.tracking.searches import Outcome, Search, composite_search, find_outcomes
 from dissensus.tuning.disk import check_disk, disk_need
 from dissensus.tuning.optuna_study import close_killed_trials, open_storage
 from dissensus.tuning.pools import SerialPool, open_pool
@@ -24,6 +24,7 @@ def tune(plan: Plan, curated: Curated) -> list[str]:
     composites = [cell for cell in plan.cells if cell not in singles]
     jobs = [SearchJob(Search(curated, c, m, plan.model_spec(m)), plan.seeds) for c, m in singles]
     _check_ready(plan, curated, jobs, composites)
+    combined = _combinations(plan, curated) if any(job.missing_trials for job in jobs) else []
     storage = open_storage(curated.store.home)
     try:
         _close_killed(curated, storage)
@@ -39,6 +40,8 @@ def tune(plan: Plan, curated: Curated) -> list[str]:
         raise
     if not fits:
         say("tune: every trial is already done")
+    if combined:
+        _name_outdated(combined, plan, curated)
     failed = [job.search.name for job in jobs + later if not job.outcome.winner]
     return failed + ["/".join(cell) for cell, search in searches.items() if search is None]
 
@@ -52,6 +55,21 @@ def _run(jobs: list[SearchJob], plan: Plan, curated: Curated, storage: RDBStorag
     with closing(pool):
         run_jobs(jobs, curated, pool, storage, workload)
     return workload.total
+
+
+def _combinations(plan: Plan, curated: Curated) -> list[Outcome]:
+    """The ensembles and cascades in the report that this command does not run."""
+    others = [model for model in plan.all_models if model not in {*plan.single_models, *plan.models}]
+    return find_outcomes(curated, plan, plan.conditions, others)
+
+
+def _name_outdated(earlier: list[Outcome], plan: Plan, curated: Curated) -> None:
+    standing = {outcome.key for outcome in _combinations(plan, curated)}
+    for search in (outcome.search for outcome in earlier if outcome.key not in standing):
+        say(
+            f"{search.name} leaves the report, because one of its members has a new winner. "
+            f"Add {search.model} to --models to combine them again."
+        )
 
 
 def _close_killed(curated: Curated, storage: RDBStorage) -> None:

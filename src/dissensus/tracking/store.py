@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from dissensus.errors import InputError
+from dissensus.errors import InputError, without_passwords
 from dissensus.home import Home, create_database, opening_store
 from dissensus.tracking import heartbeat
 from dissensus.tracking.artifacts import Artifacts
@@ -26,7 +26,7 @@ _PAGE = 1_000
 
 
 class Store:
-    def __init__(self, home: Home, study: str) -> None:
+    def __init__(self, home: Home, study: str, create: bool = True) -> None:
         self.home, self.study = home, study
         self._shared = home.tracking_file != home.folder / "mlflow.db"  # other homes may use it too
         self._found: dict[str, list[Run]] = {}  # answers of `find`, good until the next write
@@ -40,6 +40,11 @@ class Store:
                 experiment = self.client.get_experiment_by_name(study)
             self.files = Artifacts(self.client, home.tracking_uri, home.folder / ".scratch" / study)
             location = (home.artifacts / study).as_uri() if home.artifacts else None
+            if experiment is None and not create:
+                raise InputError(
+                    f"{without_passwords(home.tracking_uri)} holds no runs of the study '{study}'. "
+                    "Check --home, or begin with 'dissensus run' or 'dissensus curate'."
+                )
             if experiment is None:
                 tags = {"mlflow.experimentKind": "custom_model_development"}
                 tags |= {"store_file": str(home.tracking_file)} if home.tracking_file else {}
