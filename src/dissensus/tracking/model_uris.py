@@ -103,7 +103,8 @@ def _of_run(client: MlflowClient, run: str, path: str) -> Stored:
     for output in found.outputs.model_outputs if found.outputs else ():
         if (logged := client.get_logged_model(output.model_id)).name == path:
             return Stored(client, logged.artifact_location, run)
-    if not client.list_artifacts(run, path):
+    kept = path == "model" and found.data.tags.get("has_model") == "true"
+    if not kept and not client.list_artifacts(run, path):
         raise InputError(
             f"the run has no model '{path}'. Name a run of the step evaluate, as runs:/RUN/model."
         )
@@ -113,12 +114,17 @@ def _of_run(client: MlflowClient, run: str, path: str) -> Stored:
 def _download(location: str, tracking_uri: str | None, scratch: Path) -> Path:
     try:
         repository = get_artifact_repository(location, tracking_uri=tracking_uri)
-        return Path(repository.download_artifacts("", str(scratch)))
+        folder = Path(repository.download_artifacts("", str(scratch)))
     except Exception as error:  # each kind of storage has its own errors
         cause = first_line(error)
         raise InputError(
             f"the model's files at {location} cannot be read ({cause}). Check that they are there."
         ) from None
+    if not any(folder.iterdir()):  # MLflow takes a missing folder for an empty one
+        raise InputError(
+            f"the model's files are not at {location}. If the folder of the stores was moved, move it back."
+        )
+    return folder
 
 
 def _check_origin(folder: Path) -> None:
