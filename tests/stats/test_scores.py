@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn import metrics
 
 from dissensus.stats.bootstrap import Bootstrap
@@ -65,13 +66,24 @@ def test_raw_probabilities_get_their_own_calibration_scores():
 
 def test_what_is_undefined_is_nan():
     scores = score(np.zeros(5, dtype=int), np.tile([1.0, 0.0], (5, 1)), "ab")
-    assert scores["accuracy"] == scores["f1_macro"] == (1, 1, 1)
+    assert scores["accuracy"].value == scores["f1_macro"].value == 1
     assert np.isnan([scores[name] for name in ("auc", "auc_ovo", "precision_b", "recall_b", "f1_b")]).all()
     assert np.isnan(list(score(np.zeros(0, dtype=int), np.zeros((0, 2)), "ab").values())).all()
 
 
+def test_a_score_that_no_resample_moves_is_not_taken_for_certain():
+    labels = np.repeat([0, 1], [40, 10])
+    scores = score(labels, np.tile([0.9, 0.1], (50, 1)), "ab")
+    shares = {"recall_a": (40, 40), "recall_b": (0, 10), "precision_a": (40, 50), "accuracy": (40, 50)}
+    for name, (count, size) in shares.items():
+        interval = binomtest(count, size).proportion_ci(method="wilson")
+        assert scores[name] == pytest.approx((count / size, *interval), abs=1e-4)
+    assert scores["f1_b"] == pytest.approx((0, np.nan, np.nan), nan_ok=True)
+
+
 def test_a_certain_error_has_a_finite_loss():
-    assert np.isfinite(score(np.array([0, 1]), np.array([[1.0, 0.0], [1.0, 0.0]]), "ab")["log_loss"]).all()
+    probabilities = np.tile([[1.0, 0.0], [0.5, 0.5]], (10, 1))
+    assert np.isfinite(score(np.repeat([0, 1], 10), probabilities, "ab")["log_loss"]).all()
 
 
 @given(st.sets(st.lists(st.sampled_from(["class_", "macro", "weighted", "x"]), max_size=3).map("".join)))

@@ -100,7 +100,8 @@ def test_the_figures_in_both_places_are_scikit_learns_on_the_stored_predictions(
         for name, value in expected.items():
             row = own.set_index("metric").loc[name]
             assert [run.data.metrics[f"test_{name}"], row["value"]] == pytest.approx([value] * 2, abs=1e-6)
-            assert run.data.metrics[f"test_{name}_ci_low"] == pytest.approx(row["ci_low"], abs=1e-6)
+            low = pytest.approx(row["ci_low"], abs=1e-6, nan_ok=probabilities.idxmax(axis=1).nunique() == 1)
+            assert run.data.metrics[f"test_{name}_ci_low"] == low
             assert (row["n"], row["trials"]) == (len(test), 2)
 
 

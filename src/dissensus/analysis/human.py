@@ -8,6 +8,7 @@ from dissensus.analysis.heldout import HeldOut
 from dissensus.analysis.rows import Contrast
 from dissensus.stats.bootstrap import Estimate, estimate
 from dissensus.stats.metrics import accuracy_of_sums, f1_of_sums
+from dissensus.stats.scores import score_estimate
 from dissensus.stats.statistic import Statistic
 from dissensus.stats.votes import HeldOutVotes
 
@@ -54,7 +55,7 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
         if condition not in conditions:
             continue
         for metric, values in draws(held.probabilities(evaluation)).items():
-            models[condition, model, metric] = estimate(values)
+            models[condition, model, metric] = score_estimate(values)
             contrasts.append(
                 Contrast(
                     contrast="human_reference",
@@ -66,5 +67,5 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
                     n=votes.scored,
                 )
             )
-    annotator = {metric: estimate(values) for metric, values in human.items()}
+    annotator = {metric: score_estimate(values) for metric, values in human.items()}
     return HumanReference(conditions, votes.scored, votes.tied, votes.alone, annotator, models, contrasts)

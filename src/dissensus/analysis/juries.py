@@ -10,6 +10,7 @@ from dissensus.analysis.rows import Contrast
 from dissensus.corpus.tally import tally
 from dissensus.results import Evaluation
 from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.scores import score_estimate
 from dissensus.stats.statistic import mean, ratio
 
 
@@ -66,5 +67,5 @@ def _figures(held: HeldOut, evaluation: Evaluation, jury: str, frame: pd.DataFra
             estimate=estimate(ours - theirs),
             n=int(np.count_nonzero(among)),
         )
-        figures.append(JuryFigure(contrast, estimate(ours), estimate(theirs)))
+        figures.append(JuryFigure(contrast, score_estimate(ours), score_estimate(theirs)))
     return figures

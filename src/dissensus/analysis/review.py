@@ -11,6 +11,7 @@ from dissensus.results import Evaluation
 from dissensus.stats.auc import Auc
 from dissensus.stats.bootstrap import Estimate, estimate
 from dissensus.stats.review import ReviewRule, ReviewSpec, risk_curve
+from dissensus.stats.scores import score_estimate
 from dissensus.stats.statistic import Statistic, difference, mean
 
 BUDGETS = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -106,10 +107,16 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
         draws[key], sizes[key] = sample.bootstrap.apply(doubt)[0], len(labels)
     who = evaluation.condition, evaluation.model
     rows = {
-        key: ReviewRow(*who, *key[::-1], estimate(values), sizes[key], evaluation.run_id)
+        key: ReviewRow(*who, *key[::-1], _estimate(key[0], values, sizes[key]), sizes[key], evaluation.run_id)
         for key, values in draws.items()
     }
     return ReviewFigures(evaluation, sample, len(known), rows, *risk_curve(labels, probabilities))
+
+
+def _estimate(metric: str, draws: np.ndarray, size: int) -> Estimate:
+    if metric == "accuracy_lift":  # exactly 0 where nothing is flagged
+        return estimate(draws)
+    return score_estimate(draws, None if metric in ("set_size", "disagreement_auc") else size)
 
 
 def review_frame(figures: list[ReviewFigures]) -> pd.DataFrame:

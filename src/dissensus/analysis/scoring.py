@@ -4,8 +4,8 @@ from dissensus.analysis.heldout import HeldOut, Sample
 from dissensus.analysis.rows import Score
 from dissensus.analysis.slices import slice_measures
 from dissensus.results import Evaluation
-from dissensus.stats.bootstrap import Estimate, estimate
-from dissensus.stats.scores import score_draws
+from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.scores import score_draws, score_estimate, share_sizes
 from dissensus.stats.votes import vote_share_statistics
 
 Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to estimate and size
@@ -27,12 +27,17 @@ def score_cells(held: HeldOut) -> list[Score]:
 
 def sample_figures(held: HeldOut, sample: Sample, evaluation: Evaluation) -> Figures:
     bootstrap, raw = sample.bootstrap, held.on(sample, evaluation, "raw")
-    draws = score_draws(bootstrap, sample.labels, held.on(sample, evaluation), sample.classes, raw)
+    calibrated = held.on(sample, evaluation)
+    draws = score_draws(bootstrap, sample.labels, calibrated, sample.classes, raw)
     if sample.votes.disagreed.any():
         # Uncalibrated: the temperature is fitted to hard labels, which would undo what soft targets taught.
         draws |= bootstrap.draws_of(vote_share_statistics(sample.votes.counts, raw))
-    figures = {("all", name): (estimate(values), len(sample.rows)) for name, values in draws.items()}
+    sizes = share_sizes(sample.labels, calibrated.argmax(axis=1), sample.classes)
+    figures = {
+        ("all", name): (score_estimate(values, sizes.get(name)), len(sample.rows))
+        for name, values in draws.items()
+    }
     measures = slice_measures(held, sample, evaluation)
     for key, values in bootstrap.draws_of({key: found.statistic for key, found in measures.items()}).items():
-        figures[key] = (estimate(values), measures[key].n)
+        figures[key] = (score_estimate(values, measures[key].share_of), measures[key].n)
     return figures

@@ -15,6 +15,10 @@ class Measure:
     n: int
     observations: np.ndarray | None = None  # what it is the mean of, for rank tests and box plots
 
+    @property
+    def share_of(self) -> int | None:
+        return self.n if self.observations is not None and self.observations.dtype == bool else None
+
 
 def slice_masks(held: HeldOut, sample: Sample) -> dict[str, np.ndarray]:
     """The slices that hold any item; none at all for a test set without disagreement."""

@@ -18,9 +18,9 @@ from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_clas
 from dissensus.errors import InputError, located
 from dissensus.serving.explanation import word_weights
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
-from dissensus.stats.metrics import class_metric_name, class_metrics, class_terms
-from dissensus.stats.scores import score_draws
+from dissensus.stats.bootstrap import Bootstrap, Estimate
+from dissensus.stats.metrics import class_metrics, class_terms
+from dissensus.stats.scores import score_draws, score_estimate, share_sizes
 from dissensus.stats.statistic import Statistic, mean
 from dissensus.stats.subgroups import rate_estimate
 
@@ -88,14 +88,10 @@ def assess_model(
     draws |= class_metrics(
         bootstrap.draws(Statistic(class_terms(labels, decided), lambda sums: sums)), classes
     )
-    rate_sizes = {"accuracy": len(items)} | {
-        class_metric_name(metric, name): int((among == index).sum())
-        for index, name in enumerate(classes)
-        for metric, among in (("precision", predicted), ("recall", labels))
-    }
+    sizes = share_sizes(labels, predicted, classes)
     results = []
     for metric, values in draws.items():
-        value = rate_estimate(values, rate_sizes[metric]) if metric in rate_sizes else estimate(values)
+        value = rate_estimate(values, sizes[metric]) if metric in sizes else score_estimate(values)
         results.append(Result("overall", "", "all", metric, value, len(items)))
     if "needs_review" in answers:
         flagged = answers["needs_review"].to_numpy(bool)
@@ -182,5 +178,5 @@ def _explanation_results(
     for name, mask in {"all": explained, "correct": explained & correct}.items():
         for measure, (found, chance) in zip(MEASURES, scores.transpose(1, 2, 0), strict=True):
             for suffix, values in {"": found, "_chance": chance, "_lead": found - chance}.items():
-                value = selection.bootstrap.estimate(mean(values, mask))
+                value = score_estimate(selection.bootstrap.draws(mean(values, mask)))
                 yield Result("explanations", "", name, measure + suffix, value, int(mask.sum()))

@@ -1,6 +1,6 @@
 """Names and numbers as they read in a sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import isnan
 
 from dissensus.analysis.rows import CHAMPION, Contrast
@@ -57,18 +57,24 @@ def task_name(study: Study, condition: str, classes: Sequence[str]) -> str:
 
 
 def with_interval(estimate: Estimate) -> str:
-    return f"{number(estimate.value)} (95% CI {number(estimate.low)} to {number(estimate.high)})"
+    return number(estimate.value) + _interval(estimate, number)
 
 
 def as_percent(rate: Estimate) -> str:
-    interval = "" if isnan(rate.low) else f" (95% CI {rate.low:.1%} to {rate.high:.1%})"
-    return f"{rate.value:.1%}{interval}"
+    return f"{rate.value:.1%}" + _interval(rate, "{:.1%}".format)
 
 
 def in_points(estimate: Estimate) -> str:
     """A difference between two percentages."""
-    value, low, high = (number(100 * part, decimals=1) for part in estimate)
-    return f"{value} points (95% CI {low} to {high})"
+
+    def points(share: float) -> str:
+        return number(100 * share, decimals=1)
+
+    return f"{points(estimate.value)} points" + _interval(estimate, points)
+
+
+def _interval(estimate: Estimate, word: Callable[[float], str]) -> str:
+    return "" if isnan(estimate.low) else f" (95% CI {word(estimate.low)} to {word(estimate.high)})"
 
 
 def size_of(estimate: Estimate) -> str:

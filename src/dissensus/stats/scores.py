@@ -8,7 +8,8 @@ from scipy import sparse
 from dissensus.stats.auc import Auc
 from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
 from dissensus.stats.calibration import BINS, confidence_bins, log_probabilities
-from dissensus.stats.metrics import class_metrics, class_terms
+from dissensus.stats.metrics import class_metric_name, class_metrics, class_terms
+from dissensus.stats.significance import wilson
 from dissensus.stats.statistic import Statistic, binned_terms, mean, ratio, stack_terms
 
 
@@ -21,7 +22,28 @@ def score(
 ) -> dict[str, Estimate]:
     """`raw` holds the probabilities before calibration. The resamples depend on the order of the items."""
     draws = score_draws(Bootstrap(labels, groups), labels, probabilities, classes, raw)
-    return {name: estimate(values) for name, values in draws.items()}
+    sizes = share_sizes(np.asarray(labels), np.argmax(probabilities, axis=1), classes)
+    return {name: score_estimate(values, sizes.get(name)) for name, values in draws.items()}
+
+
+def score_estimate(draws: np.ndarray, share_of: int | None = None) -> Estimate:
+    """A score that is the same in every resample, such as 0 of 10, is not certain for that.
+
+    If it is a share of `share_of` items it gets Wilson's interval, and otherwise none.
+    """
+    found = estimate(draws)
+    if not np.isclose(found.low, found.high, rtol=1e-12, atol=0):
+        return found
+    return Estimate(found.value, *(wilson(found.value, share_of) if share_of else (np.nan, np.nan)))
+
+
+def share_sizes(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> dict[str, int]:
+    """For each metric that is a share of items, how many those are."""
+    return dict.fromkeys(("accuracy", "recall_weighted"), len(labels)) | {
+        class_metric_name(metric, name): int((among == index).sum())
+        for index, name in enumerate(classes)
+        for metric, among in (("precision", predicted), ("recall", labels))
+    }
 
 
 def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
