@@ -179,21 +179,39 @@ def test_without_intervals_no_published_figure_is_within_the_noise():
     assert finding.endswith("of 1 comparison.")
 
 
-def test_a_class_that_the_best_model_mostly_misses_is_a_finding():
-    results = made_up_results({"conditions": {"all": {}}}, {"sharp": 0.2}, size=900)
-    assert len(sections_of(results)["best"].findings) == 1
+def test_without_intervals_a_finding_gives_the_value_alone():
+    few_groups = made_up_results(FACTORIAL, {"sharp": 0.4}, size=300, groups=5)
+    findings = " ".join(text for section in sections_of(few_groups).values() for text in section.findings)
+    assert re.search(r"0\.\d{3}", findings)
+    assert "95% CI" not in findings
 
-    [evaluation] = results.evaluations
+
+def missing_the_furious(evaluation):
     frame = evaluation.predictions.copy()
     frame.loc[frame.index % 4 > 0, "p_furious"] = 0
     shares = frame.filter(regex="^p_")
     frame[shares.columns] = shares.div(shares.sum(axis=1), axis=0)
-    furious = frame[(frame["split"] == "test") & (frame["label"] == "furious")]
-    recall = (furious[shares.columns].idxmax(axis=1) == "p_furious").mean()
-    results = replace(results, evaluations=[replace(evaluation, predictions=frame)])
-    finding = sections_of(results)["best"].findings[1]
-    assert f"finds only {recall:.1%}" in finding
-    assert finding.endswith("labelled furious.")
+    return replace(evaluation, predictions=frame)
+
+
+def test_a_class_that_any_best_model_mostly_misses_is_a_finding():
+    results = made_up_results({"conditions": {"first": {}, "second": {}}}, {"sharp": 0.2}, size=900)
+
+    def weak_classes(*evaluations):
+        findings = sections_of(replace(results, evaluations=list(evaluations)))["best"].findings
+        return [finding for finding in findings if "weak class" in finding]
+
+    first, second = results.evaluations
+    assert not weak_classes(first, second)
+
+    furious = missing_the_furious(second).predictions.query("split == 'test' and label == 'furious'")
+    recall = (furious.filter(regex="^p_").idxmax(axis=1) == "p_furious").mean()
+    [finding] = weak_classes(first, missing_the_furious(second))
+    assert re.search(f"second.*finds only {recall:.1%}", finding)
+    assert finding.endswith(f"of the {len(furious)} test items labelled furious.")
+
+    [finding] = weak_classes(*map(missing_the_furious, results.evaluations))
+    assert re.search("first.*also misses most of a class in .second", finding)
 
 
 def test_an_ensemble_that_wins_is_shown_beside_the_best_single_model():

@@ -7,6 +7,8 @@ from dissensus.report.charts import interval_chart
 from dissensus.report.content import Block, Plot, Section
 from dissensus.report.table import UNDEFINED, Cell, Table, number
 from dissensus.report.wording import as_percent, condition_name, counted, joined, quoted, with_interval
+from dissensus.results import Evaluation
+from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.metrics import class_metric_name
 
 
@@ -91,19 +93,30 @@ def _findings(analysis: Analysis) -> list[str]:
 
 
 def _missed_class(analysis: Analysis) -> list[str]:
-    """Weighted F1 chooses the model, and stays high while a rare class is mostly missed."""
-    if not analysis.held.champions:
-        return []
-    best = analysis.held.main(list(analysis.held.champions.values()))
-    recalls = {
-        label: analysis.score(best.condition, best.model, class_metric_name("recall", label))
-        for label in analysis.held.samples[best.condition].classes
-    }
-    missed = {label: recall for label, recall in recalls.items() if recall and recall.value < 0.5}
-    if not missed:
-        return []
-    worst = min(missed, key=lambda label: missed[label].value)
-    return [
-        f"The overall score hides a weak class. Trained as {quoted(analysis.study, best.condition)}, "
-        f"{best.model} finds only {as_percent(missed[worst])} of the items labelled {worst}."
+    """Weighted F1 chooses each model that is registered, and stays high while a rare class is missed."""
+    missing = [
+        (champion, *weakest)
+        for champion in analysis.held.champions.values()
+        if not analysis.study.leaking(champion.condition) and (weakest := _mostly_missed(analysis, champion))
     ]
+    if not missing:
+        return []
+    champion, label, recall = missing[0]
+    sample = analysis.held.samples[champion.condition]
+    size = counted(int((sample.labels == sample.classes.index(label)).sum()), "test item")
+    text = (
+        f"The overall score hides a weak class. Trained as {quoted(analysis.study, champion.condition)}, "
+        f"{champion.model} finds only {as_percent(recall)} of the {size} labelled {label}."
+    )
+    if others := [quoted(analysis.study, other.condition) for other, *_ in missing[1:]]:
+        text += f" The best model also misses most of a class in {joined(others)}."
+    return [text]
+
+
+def _mostly_missed(analysis: Analysis, champion: Evaluation) -> tuple[str, Estimate] | None:
+    recalls = (
+        (label, analysis.score(champion.condition, champion.model, class_metric_name("recall", label)))
+        for label in analysis.held.samples[champion.condition].classes
+    )
+    missed = [(label, recall) for label, recall in recalls if recall and recall.value < 0.5]
+    return min(missed, key=lambda pair: pair[1].value, default=None)
