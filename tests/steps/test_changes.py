@@ -150,6 +150,23 @@ def test_another_review_setting_goes_to_the_champion_without_training(tmp_path, 
     assert [len(runs_of(tmp_path, step)) for step in ("trial", "evaluate")] == [1, 2]
 
 
+def test_another_review_setting_reaches_a_champion_that_the_command_leaves_out(
+    tmp_path, write_study, runs_of
+):
+    models = lr(10) | {"weak": lr(0.001)["lr"], "untested": lr(0.01)["lr"]}
+    path = write_study(tmp_path, models=models)
+    run_steps(make_plan(path, models="lr,weak"), tmp_path, NO_REPORT)
+    run_steps(make_plan(path, models="untested"), tmp_path, ("tune",))
+
+    path = write_study(tmp_path, models=models, review={"review_budget": 0.5})
+    run_steps(make_plan(path, models="weak"), tmp_path, NO_REPORT)
+    assert sorted(run.data.tags["model"] for run in runs_of(tmp_path, "evaluate")[2:]) == ["lr", "weak"]
+    validation = pd.read_csv(tmp_path / "votes.csv").query("part == 'validation'")
+    with downloaded_model("models:/small-majority@champion", str(tmp_path)) as folder:
+        answers = read_mlflow_model(folder).predict(validation)
+    assert answers["needs_review"].mean() == pytest.approx(0.5, abs=0.03)
+
+
 def test_a_job_that_resumes_on_another_host_closes_what_it_left(tmp_path, monkeypatch):
     first = Store(find_home(tmp_path), "small")
     run_id = first.begin("pre-empted", {})
@@ -181,6 +198,19 @@ def test_an_ensemble_stays_in_the_report_when_another_model_is_tuned(tmp_path, w
     assert "combines lr and weak." in note_after("lr,weak,ensemble")
     assert "combines lr and weak." in note_after("third")
     assert "combines lr, third and weak." in note_after("ensemble")
+
+
+def test_the_seeds_of_an_ensemble_bring_those_of_its_members(tmp_path, write_study, runs_of):
+    searched = {"family": "lr", "random": {"C": {"low": 0.1, "high": 2.5}}}
+    path = write_study(tmp_path, models=lr(1) | {"searched": searched, "ensemble": {"family": "ensemble"}})
+    run_steps(make_plan(path, models="lr,searched", trials=1), tmp_path, NO_REPORT[:2])
+    run_steps(make_plan(path, models="ensemble", seeds=2), tmp_path, NO_REPORT[:2])
+
+    def models_of(step):
+        return sorted(run.data.tags["model"] for run in runs_of(tmp_path, step))
+
+    assert models_of("repeat") == ["ensemble", "lr", "searched"]
+    assert models_of("trial").count("searched") == 1
 
 
 def test_tune_names_the_ensemble_that_a_new_winner_outdates(tmp_path, write_study, capsys):

@@ -1,6 +1,7 @@
 """Score each search's winner on the test items, once, and store all that needs the model."""
 
 import json
+from math import isnan
 from pathlib import Path
 
 from dissensus.console import LiveLine, say
@@ -23,6 +24,9 @@ def evaluate(plan: Plan, curated: Curated) -> None:
             f"no trial of these models has finished under the {plan.budget} budget. "
             f"Run 'dissensus tune {plan.source}' first, with the same options."
         )
+    # A new review setting or test set outdates every evaluation, and a champion is chosen among them all.
+    others = [model for model in plan.all_models if model not in plan.models]
+    outcomes += filter(Outcome.was_evaluated, find_outcomes(curated, plan, plan.conditions, others))
     for outcome in outcomes:
         for repeat, fit in outcome.fits().items():
             run = outcome.evaluation(fit)
@@ -67,7 +71,8 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
             write_mlflow_model(predictor, scratch / "model", search.tags)
             log_model(store, run_id, scratch / "model", search.tags)
     f1 = answers.scores["f1_weighted"]
-    say(f"{name}: test F1 {f1.value:.4f} [{f1.low:.4f}, {f1.high:.4f}]")
+    interval = "(no interval)" if isnan(f1.low) else f"[{f1.low:.4f}, {f1.high:.4f}]"
+    say(f"{name}: test F1 {f1.value:.4f} {interval}")
 
 
 def _write_files(answers: HeldOutAnswers, folder: Path, first_seed: bool) -> None:

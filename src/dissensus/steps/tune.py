@@ -23,6 +23,7 @@ def tune(plan: Plan, curated: Curated) -> list[str]:
     singles = [cell for cell in plan.cells if cell[1] in plan.single_models]
     composites = [cell for cell in plan.cells if cell not in singles]
     jobs = [SearchJob(Search(curated, c, m, plan.model_spec(m)), plan.seeds) for c, m in singles]
+    jobs += _repeats_of_members(plan, curated, composites)
     _check_ready(plan, curated, jobs, composites)
     combined = _combinations(plan, curated) if any(job.missing_trials for job in jobs) else []
     storage = open_storage(curated.store.home)
@@ -44,6 +45,17 @@ def tune(plan: Plan, curated: Curated) -> list[str]:
         _name_outdated(combined, plan, curated)
     failed = [job.search.name for job in jobs + later if not job.outcome.winner]
     return failed + ["/".join(cell) for cell, search in searches.items() if search is None]
+
+
+def _repeats_of_members(plan: Plan, curated: Curated, composites: list[tuple[str, str]]) -> list[SearchJob]:
+    """Each seed of an ensemble of all tuned models needs that seed of those that the command leaves out."""
+    conditions = {condition for condition, model in composites if not plan.model_spec(model).members}
+    if plan.seeds == 1 or not conditions:
+        return []
+    others = [model for model in plan.single_models if model not in plan.models]
+    members = find_outcomes(curated, plan, sorted(conditions), others)
+    jobs = [SearchJob(member.search, plan.seeds, only_repeats=True) for member in members]
+    return [job for job in jobs if job.outcome.winner and job.missing_repeats()]
 
 
 def _run(jobs: list[SearchJob], plan: Plan, curated: Curated, storage: RDBStorage) -> int:

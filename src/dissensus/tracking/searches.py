@@ -84,6 +84,10 @@ class Outcome:
         juries = curated.summary["jurors"].get(condition, {})
         return digest(fit.id, curated.fingerprint(condition, "test", "held_out"), juries)
 
+    def was_evaluated(self) -> bool:
+        """With any test items and review setting."""
+        return bool(self.winner and self.search.curated.store.find(step="evaluate", fit_run=self.winner.id))
+
     def evaluation(self, fit: Run) -> Run | None:
         """The one with the study's review setting. One that release 0.1 stored has none, and stands."""
         curated = self.search.curated

@@ -47,6 +47,7 @@ class Flight:
 class SearchJob:
     search: Search
     seeds: int
+    only_repeats: bool = False
     flying: int = 0
     _members: dict[int, dict[str, Model]] = field(default_factory=dict)
 
@@ -57,7 +58,8 @@ class SearchJob:
         self.outcome = read_outcome(search, search.present_key())
         self.items = search.curated.size(search.condition, "train")
         self.keeps_all = self.neural and study.keep_weights == "all"
-        self.missing_trials = [n for n in range(self.space.size) if n not in self.outcome.trials]
+        wanted = 0 if self.only_repeats else self.space.size
+        self.missing_trials = [n for n in range(wanted) if n not in self.outcome.trials]
         self._with_weights = {
             n: run for n, run in self.outcome.whole_trials.items() if run.tags["has_model"] == "true"
         }
