@@ -22,6 +22,7 @@ class Analysis:
         self.results = results
         self.study = results.study
         self.held = held = HeldOut(results)
+        self.fair_champions = {name: e for name, e in held.champions.items() if not self.study.leaking(name)}
         self.scores = score_cells(held)
         self.human = human_references(held)
         self.gains = metadata_gains(held)

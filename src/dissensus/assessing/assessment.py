@@ -20,9 +20,8 @@ from dissensus.serving.explanation import word_weights
 from dissensus.serving.predictor import Predictor
 from dissensus.stats.bootstrap import Bootstrap, Estimate
 from dissensus.stats.metrics import class_metrics, class_terms
-from dissensus.stats.scores import score_draws, score_estimate, share_sizes
+from dissensus.stats.scores import rate_estimate, score_draws, score_estimate, share_sizes
 from dissensus.stats.statistic import Statistic, mean
-from dissensus.stats.subgroups import rate_estimate
 
 BLANK = "(blank)"
 _BATCH_ITEMS = 2_000

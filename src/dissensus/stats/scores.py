@@ -34,7 +34,19 @@ def score_estimate(draws: np.ndarray, share_of: int | None = None) -> Estimate:
     found = estimate(draws)
     if not np.isclose(found.low, found.high, rtol=1e-12, atol=0):
         return found
-    return Estimate(found.value, *(wilson(found.value, share_of) if share_of else (np.nan, np.nan)))
+    return rate_estimate(draws, share_of) if share_of else Estimate(found.value, np.nan, np.nan)
+
+
+def rate_estimate(draws: np.ndarray, size: int) -> Estimate:
+    """The bootstrap interval of a share of `size` items, widened to Wilson's where that reaches further.
+
+    Resampling alone takes a rate of 0 or 1 for certain, and is too sure of any rate close to them.
+    """
+    value, low, high = estimate(draws)
+    if np.isnan(low):
+        return Estimate(value, low, high)
+    lowest, highest = wilson(value, size)
+    return Estimate(value, min(low, lowest), max(high, highest))
 
 
 def share_sizes(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> dict[str, int]:

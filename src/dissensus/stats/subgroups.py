@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.stats import fisher_exact
 
 from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
-from dissensus.stats.significance import ALPHA, holm, wilson
+from dissensus.stats.scores import rate_estimate
+from dissensus.stats.significance import ALPHA, holm
 from dissensus.stats.statistic import mean, ratio
 
 MEMBER, OUTSIDER, UNANNOTATED = 1, 0, -1
@@ -86,20 +87,8 @@ def power_mean(values: np.ndarray) -> np.ndarray:
         return np.mean(values**POWER, axis=0) ** (1 / POWER)
 
 
-def rate_estimate(draws: np.ndarray, size: int) -> Estimate:
-    """The bootstrap interval of a share of `size` items, widened to Wilson's where that reaches further.
-
-    Resampling alone takes a rate of 0 or 1 for certain, and is too sure of any rate close to them.
-    """
-    value, low, high = estimate(draws)
-    if np.isnan(low):
-        return Estimate(value, low, high)
-    lowest, highest = wilson(value, size)
-    return Estimate(value, min(low, lowest), max(high, highest))
-
-
 def _gap_estimate(draws: np.ndarray, own: Estimate, other: Estimate) -> Estimate:
-    """Widened, for the same reason, to the interval that Newcombe builds from those of the two rates."""
+    """Widened, as each rate's is, to the interval that Newcombe builds from those of the two rates."""
     value, low, high = estimate(draws)
     down = np.hypot(own.value - own.low, other.high - other.value)
     up = np.hypot(own.high - own.value, other.value - other.low)

@@ -53,7 +53,7 @@ def best_section(analysis: Analysis) -> Section:
 
 
 def _findings(analysis: Analysis) -> list[str]:
-    champions = [e for e in analysis.held.champions.values() if not analysis.study.leaking(e.condition)]
+    champions = analysis.fair_champions.values()
     scored = [(score, e) for e in champions if (score := analysis.score(e.condition, e.model))]
     scored = [(score, e) for score, e in scored if not isnan(score.value)]
     if not scored:
@@ -96,8 +96,8 @@ def _missed_class(analysis: Analysis) -> list[str]:
     """Weighted F1 chooses each model that is registered, and stays high while a rare class is missed."""
     missing = [
         (champion, *weakest)
-        for champion in analysis.held.champions.values()
-        if not analysis.study.leaking(champion.condition) and (weakest := _mostly_missed(analysis, champion))
+        for champion in analysis.fair_champions.values()
+        if (weakest := _mostly_missed(analysis, champion))
     ]
     if not missing:
         return []

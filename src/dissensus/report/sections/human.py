@@ -62,9 +62,7 @@ def _table(analysis: Analysis, reference: HumanReference) -> Table:
 
 def _findings(analysis: Analysis, reference: HumanReference) -> list[str]:
     held = analysis.held
-    fair = [
-        name for name in reference.conditions if name in held.champions and not analysis.study.leaking(name)
-    ]
+    fair = [name for name in reference.conditions if name in analysis.fair_champions]
     if not fair:
         return []
     best = held.lead([held.champions[name] for name in fair])

@@ -67,9 +67,7 @@ def _findings(analysis: Analysis, figures: list[PublishedFigure], caveat: str) -
         if figure.slice == "all" and figure.metric in _SCORES and not figure.approximate:
             key = figure.condition, figure.metric
             highest[key] = max(figure.value, highest.get(key, figure.value))
-    champions = {
-        name: found for name, found in analysis.held.champions.items() if not analysis.study.leaking(name)
-    }
+    champions = analysis.fair_champions
     pairs = [
         (ours, published)
         for (condition, metric), published in highest.items()
