@@ -79,6 +79,7 @@ def test_a_store_that_the_first_release_wrote_opens_whole(tmp_path, write_study,
     after, has_width = pd.read_csv(results), before["ci_low"] < before["ci_high"]
     pd.testing.assert_frame_equal(after[has_width], before[has_width])
     pd.testing.assert_frame_equal(*(table.drop(columns=["ci_low", "ci_high"]) for table in (after, before)))
+    assert not (after["ci_low"] == after["ci_high"]).any()
     assert list(champion()) == ["label", "p_content", "p_furious", "p_grumbling"]
 
     run_steps(make_plan(path), tmp_path)

@@ -66,7 +66,8 @@ def test_raw_probabilities_get_their_own_calibration_scores():
 
 def test_what_is_undefined_is_nan():
     scores = score(np.zeros(5, dtype=int), np.tile([1.0, 0.0], (5, 1)), "ab")
-    assert scores["accuracy"].value == scores["f1_macro"].value == 1
+    assert scores["accuracy"] == pytest.approx((1, *binomtest(5, 5).proportion_ci(method="wilson")), abs=1e-4)
+    assert scores["f1_macro"] == pytest.approx((1, np.nan, np.nan), nan_ok=True)
     assert np.isnan([scores[name] for name in ("auc", "auc_ovo", "precision_b", "recall_b", "f1_b")]).all()
     assert np.isnan(list(score(np.zeros(0, dtype=int), np.zeros((0, 2)), "ab").values())).all()
 
