@@ -92,3 +92,9 @@ def copied_databases(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, "create_database", create_by_copy)
         yield
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    for module in ("grid", "json_files", "parquet"):
+        monkeypatch.setattr(f"dissensus.corpus.readers.formats.{module}.CHUNK_ROWS", 2)

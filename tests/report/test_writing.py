@@ -9,12 +9,12 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from dissensus.analysis.study import Analysis
-from dissensus.report import write_report
-from dissensus.report.content import Plot, leaves
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Plot, leaves
+from dissensus.render.table import Table
 from dissensus.report.sections import SECTIONS
-from dissensus.report.table import Table
-from tests.analysis.made_up import FACTORIAL, TARGETS, jury_results, made_up_results, metadata_results
+from dissensus.report.writing import write_report
+from tests.evaluation.made_up import FACTORIAL, TARGETS, jury_results, made_up_results, metadata_results
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ from dissensus.corpus.tally import Tally, tally
 from dissensus.errors import InputError, located
 
 if TYPE_CHECKING:
-    from dissensus.report.content import Plot
+    from dissensus.render.content import Plot
 
 MOST_CONTESTED = 25
 _MOST_COPIES_NAMED = 10

@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrM
 from dissensus.auditing.estimates import Record
 from dissensus.auditing.rationales import OVERLAP_BINS
 from dissensus.auditing.tables import rated
-from dissensus.report.content import Plot
-from dissensus.report.plotting import COLOURS, MUTED, fix_layout, new_figure, short_label, style
+from dissensus.render.content import Plot
+from dissensus.render.plotting import COLOURS, MUTED, fix_layout, new_figure, short_label, style
 
 MOST_BARS = 12
 CAPTIONS = {

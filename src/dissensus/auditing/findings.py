@@ -4,18 +4,9 @@ from collections.abc import Iterator
 
 from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
 from dissensus.auditing.estimates import Record
-from dissensus.auditing.wording import (
-    between,
-    count,
-    counted,
-    decimal,
-    p_clause,
-    percent,
-    quoted,
-    signed,
-    with_interval,
-)
+from dissensus.auditing.wording import between, p_clause, quoted, signed, with_ends
 from dissensus.errors import printable
+from dissensus.render.formats import count, counted, number, percent
 from dissensus.stats.significance import ALPHA
 
 Finding = tuple[str, str]  # a headline and its evidence
@@ -40,10 +31,10 @@ def summarise(audit: Record) -> str:
     if audit["alpha"] is not None:
         lines.append(
             f"{count(audit['unanimous'])} unanimous, {count(audit['ties'])} tied, "
-            f"Krippendorff's alpha {with_interval(audit['agreement']['alpha_nominal'])}"
+            f"Krippendorff's alpha {with_ends(audit['agreement']['alpha_nominal'])}"
         )
         if ordinal := audit["agreement"]["alpha_ordinal"]:
-            lines[-1] += f", ordinal {with_interval(ordinal)}"
+            lines[-1] += f", ordinal {with_ends(ordinal)}"
     lines += [f"- {headline}" for headline, _ in findings(audit)]
     lines += [f"    {entry}" for entry in _dropped(audit)]
     return "\n".join(map(printable, lines))
@@ -84,9 +75,9 @@ def _alpha(audit: Record) -> Iterator[Finding]:
     nominal, ordinal = audit["agreement"]["alpha_nominal"], audit["agreement"]["alpha_ordinal"]
     scale = ordinal and len(audit["classes"]) > 2
     judged, name = (ordinal, "ordinal alpha") if scale else (nominal, "alpha")
-    evidence = f"Krippendorff's {name} is {with_interval(judged)}, where 0 is chance and 1 is perfect."
+    evidence = f"Krippendorff's {name} is {with_ends(judged)}, where 0 is chance and 1 is perfect."
     if scale:
-        evidence += f" Nominal alpha, which counts a near miss like any other, is {with_interval(nominal)}."
+        evidence += f" Nominal alpha, which counts a near miss like any other, is {with_ends(nominal)}."
     low, high = judged["ci_low"], judged["ci_high"]
     if low is None:
         headline = "There are too few items, or too little variety, to put an interval on agreement."
@@ -190,10 +181,10 @@ def _rationales(audit: Record) -> Iterator[Finding]:
         verdict = "show no clear difference from those who agree in the words they mark"
     yield (
         f"Annotators who differ {between(audit['rationales']['boundary'])} {verdict}.",
-        f"Mean Jaccard overlap is {decimal(overlap['different_label']['mean'])} with different labels and "
-        f"{decimal(overlap['same_label']['mean'])} with the same label, on "
+        f"Mean Jaccard overlap is {number(overlap['different_label']['mean'])} with different labels and "
+        f"{number(overlap['same_label']['mean'])} with the same label, on "
         f"{counted(overlap['items'], 'item')} where every vote has a rationale. Within an item the "
-        f"difference is {with_interval(gap)}.",
+        f"difference is {with_ends(gap)}.",
     )
 
 

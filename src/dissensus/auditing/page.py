@@ -4,9 +4,10 @@ from dissensus.auditing import tables, wording
 from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
 from dissensus.auditing.estimates import Record
 from dissensus.auditing.findings import describe_size, findings
-from dissensus.report.content import Plot
-from dissensus.report.page import render_page
-from dissensus.report.plotting import embed
+from dissensus.render import formats
+from dissensus.render.content import Plot
+from dissensus.render.page import render_page
+from dissensus.render.plotting import embed
 
 _LONGEST_QUOTE = 1000
 
@@ -26,6 +27,7 @@ def render_audit(audit: Record, texts: dict[int, str], plots: dict[str, Plot]) -
             for row, text in texts.items()
         },
         tables=tables,
+        formats=formats,
         wording=wording,
         fewest_shared=FEWEST_SHARED_VOTES,
     )

@@ -4,16 +4,8 @@ import pandas as pd
 
 from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
 from dissensus.auditing.estimates import Record
-from dissensus.auditing.wording import (
-    UNDEFINED,
-    count,
-    decimal,
-    p_value,
-    percent,
-    signed,
-    vote_list,
-    with_interval,
-)
+from dissensus.auditing.wording import signed, vote_list, with_ends
+from dissensus.render.formats import UNDEFINED, count, number, p_value, percent
 
 MOST_BOUNDARIES = 15
 MOST_PATTERNS = 15
@@ -37,11 +29,11 @@ def overview(audit: Record) -> pd.DataFrame:
             "Majority, with dissent": count(part["split_majority"]),
             "Plurality, no majority": count(part["plurality_only"]),
             "Tied": count(part["ties"]),
-            "Rate of disagreement": with_interval(part["disagreement_rate"], percent),
+            "Rate of disagreement": with_ends(part["disagreement_rate"], percent),
             "Pairs of votes that match": percent(agreement["pairwise"]),
-            "Krippendorff's alpha, nominal": with_interval(agreement["alpha_nominal"]),
-            "Krippendorff's alpha, ordinal": with_interval(agreement["alpha_ordinal"]),
-            "Fleiss' kappa": decimal(agreement["fleiss_kappa"]),
+            "Krippendorff's alpha, nominal": with_ends(agreement["alpha_nominal"]),
+            "Krippendorff's alpha, ordinal": with_ends(agreement["alpha_ordinal"]),
+            "Fleiss' kappa": number(agreement["fleiss_kappa"]),
         }
 
     table = pd.DataFrame({name: column(part) for name, part in scopes(audit).items()})
@@ -64,7 +56,7 @@ def classes(part: Record) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "Class": row["class"],
-            "Rate": with_interval(row["rate"], percent),
+            "Rate": with_ends(row["rate"], percent),
             "Disagreed": f"{count(row['disagreed'])} of {count(row['comparable'])}",
             "Items": count(row["items"]),
             "Votes": percent(row["vote_share"]),
@@ -76,7 +68,7 @@ def classes(part: Record) -> pd.DataFrame:
 
 def boundaries(part: Record) -> pd.DataFrame:
     rows = [
-        (" / ".join(row["classes"]), count(row["items"]), with_interval(row["share"], percent))
+        (" / ".join(row["classes"]), count(row["items"]), with_ends(row["share"], percent))
         for row in part["boundaries"][:MOST_BOUNDARIES]
     ]
     rest = {
@@ -109,7 +101,7 @@ def busiest_annotators(annotators: Record) -> pd.DataFrame:
 def _annotator_rows(people: list[Record], annotators: Record) -> pd.DataFrame:
     def tendency(person: Record) -> dict[str, str]:
         if annotators["strictness"]:
-            return {"Strictness": with_interval(person["strictness"], signed)}
+            return {"Strictness": with_ends(person["strictness"], signed)}
         return {"Leans towards": _lean(person["lean"], 1), "Leans away from": _lean(person["lean"], -1)}
 
     return pd.DataFrame(
@@ -118,7 +110,7 @@ def _annotator_rows(people: list[Record], annotators: Record) -> pd.DataFrame:
             "Votes": count(person["votes"]),
             **tendency(person),
             "Agreement": percent(person["agreement"]),
-            "Kappa": decimal(person["kappa"]),
+            "Kappa": number(person["kappa"]),
         }
         for person in people
     )
@@ -137,8 +129,8 @@ def attributes(annotators: Record) -> pd.DataFrame:
             "Attribute": row["attribute"],
             "Value": row["value"],
             "Annotators": count(row["annotators"]),
-            **({"Strictness": with_interval(row["strictness"], signed)} if row["strictness"] else {}),
-            "Agreement": with_interval(row["agreement"], percent),
+            **({"Strictness": with_ends(row["strictness"], signed)} if row["strictness"] else {}),
+            "Agreement": with_ends(row["agreement"], percent),
         }
         for row in annotators["by_attribute"]
     )
@@ -146,7 +138,7 @@ def attributes(annotators: Record) -> pd.DataFrame:
 
 def rationales(figures: Record) -> pd.DataFrame:
     def mean_of(pairs: Record) -> str:
-        return f"{decimal(pairs['mean'])} [{count(pairs['pairs'])} pairs]"
+        return f"{number(pairs['mean'])} [{count(pairs['pairs'])} pairs]"
 
     return pd.DataFrame(
         {

@@ -1,48 +1,21 @@
-"""How the audit's numbers read in sentences and tables."""
-
-from collections.abc import Callable
+"""How the audit's records read in sentences and tables."""
 
 from dissensus.auditing.estimates import Record
-
-UNDEFINED = "n/a"
-
-
-def count(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:,.1f}".removesuffix(".0")
-
-
-def counted(value: float, noun: str, plural: str | None = None) -> str:
-    return f"{count(value)} {noun if value == 1 else plural or noun + 's'}"
-
-
-def percent(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:.1%}"
-
-
-def decimal(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:z.3f}"
+from dissensus.render.formats import UNDEFINED, Word, bracketed, count, number, p_value
 
 
 def signed(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:+z.2f}"
-
-
-def p_value(value: float | None) -> str:
-    if value is None:
-        return UNDEFINED
-    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+    return number(value, signed=True, decimals=2)
 
 
 def p_clause(value: float) -> str:
-    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
+    return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
 
 
-def with_interval(estimate: Record | None, word: Callable[[float | None], str] = decimal) -> str:
-    if estimate is None:
-        return UNDEFINED
-    if estimate["ci_low"] is None:
-        return word(estimate["value"])
-    return f"{word(estimate['value'])} [{word(estimate['ci_low'])}, {word(estimate['ci_high'])}]"
+def with_ends(estimate: Record | None, word: Word = number) -> str:
+    return (
+        bracketed([estimate[key] for key in ("value", "ci_low", "ci_high")], word) if estimate else UNDEFINED
+    )
 
 
 def quoted(name: str) -> str:

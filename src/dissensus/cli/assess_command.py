@@ -41,11 +41,11 @@ def assess(
     if out:
         _check_out(out, data)
 
-    from dissensus.assessing.assessment import Request, assess_model
-    from dissensus.assessing.output import as_frame, as_text
     from dissensus.console import say
     from dissensus.corpus.readers import read_corpus
-    from dissensus.report.table import write_csv
+    from dissensus.evaluation.assessment import Request, assess_model
+    from dissensus.render.table import write_csv
+    from dissensus.report.assessment import as_frame, as_text
     from dissensus.serving.packaging import read_mlflow_model
     from dissensus.tracking.learnt_texts import learnt_texts
     from dissensus.tracking.model_uris import downloaded_model

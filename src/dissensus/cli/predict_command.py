@@ -66,7 +66,7 @@ def predict(
     from dissensus.console import say
     from dissensus.corpus.readers.sources import locate
     from dissensus.corpus.spec import CorpusSpec
-    from dissensus.prediction.writing import check_output
+    from dissensus.serving.writing import check_output
 
     if review_budget is not None and target_error is not None:
         raise InputError("--review-budget does not go with --target-error. Leave one of them out.")
@@ -79,7 +79,7 @@ def predict(
         )
     check_output(out, paths[0])
 
-    from dissensus.prediction.scoring import score_file
+    from dissensus.serving.batch import score_file
     from dissensus.serving.packaging import read_mlflow_model
     from dissensus.tracking.model_uris import downloaded_model
 

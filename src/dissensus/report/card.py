@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
-from dissensus.analysis.heldout import HeldOut, Sample
-from dissensus.analysis.review import ReviewFigures, review_figures
-from dissensus.analysis.scoring import Figures, sample_figures
-from dissensus.analysis.subgroups import subgroup_figures
 from dissensus.corpus.corpus import SPLITS
+from dissensus.evaluation.heldout import HeldOut, Sample
+from dissensus.evaluation.results import Evaluation, StudyResults
+from dissensus.evaluation.review import ReviewFigures, review_figures
+from dissensus.evaluation.scoring import Figures, sample_figures
+from dissensus.evaluation.subgroups import subgroup_figures
+from dissensus.render.formats import counted, joined
+from dissensus.render.table import Cell, Table, markdown_text, to_markdown
 from dissensus.report.sections.review import aim, budget_table, disagreement_table, gain_table, set_table
 from dissensus.report.sections.subgroups import subgroup_table
-from dissensus.report.table import Cell, Table, markdown_text, to_markdown
-from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, counted, joined, measure_name
-from dissensus.results import Evaluation, StudyResults
+from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, measure_name
 from dissensus.stats.metrics import class_metric_name
 from dissensus.studies.schema import Study
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from dissensus.analysis.study import Analysis
-from dissensus.report.content import Block, Folded, Plot, leaves
+from dissensus.evaluation.results import StudyResults
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Block, Folded, Plot, leaves
+from dissensus.render.table import Table
 from dissensus.report.sections import SECTIONS
-from dissensus.report.table import Table
-from dissensus.results import StudyResults
 
 
 class Report:

@@ -1,11 +1,9 @@
 """Names and numbers as they read in a sentence."""
 
-from collections.abc import Callable, Sequence
-from math import isnan
+from collections.abc import Sequence
 
-from dissensus.analysis.rows import CHAMPION, Contrast
-from dissensus.report.table import Cell, Difference, PValue, number
-from dissensus.stats.bootstrap import Estimate
+from dissensus.evaluation.rows import CHAMPION, Contrast
+from dissensus.render.table import Cell, Difference, PValue
 from dissensus.studies.schema import Study
 
 METRIC_NAMES = {
@@ -54,41 +52,6 @@ def measure_name(part: str, metric: str) -> str:
 
 def task_name(study: Study, condition: str, classes: Sequence[str]) -> str:
     return f"the {study.conditions[condition].task or f'{len(classes)}-class'} task"
-
-
-def with_interval(estimate: Estimate) -> str:
-    return number(estimate.value) + _interval(estimate, number)
-
-
-def as_percent(rate: Estimate) -> str:
-    return f"{rate.value:.1%}" + _interval(rate, "{:.1%}".format)
-
-
-def in_points(estimate: Estimate) -> str:
-    """A difference between two percentages."""
-
-    def points(share: float) -> str:
-        return number(100 * share, decimals=1)
-
-    return f"{points(estimate.value)} points" + _interval(estimate, points)
-
-
-def _interval(estimate: Estimate, word: Callable[[float], str]) -> str:
-    return "" if isnan(estimate.low) else f" (95% CI {word(estimate.low)} to {word(estimate.high)})"
-
-
-def size_of(estimate: Estimate) -> str:
-    """For a sentence whose verb already gives the direction."""
-    value, low, high = estimate
-    return with_interval(Estimate(-value, -high, -low) if value < 0 else estimate)
-
-
-def joined(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def difference_cell(contrast: Contrast | None) -> Difference | None:

@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
-from dissensus.analysis.study import Analysis
-from dissensus.report.content import Section
-from dissensus.report.latex import latex_document, to_latex
-from dissensus.report.page import render_page
-from dissensus.report.plotting import embed, fix_layout
+from dissensus.evaluation.results import StudyResults
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Section
+from dissensus.render.formats import counted
+from dissensus.render.latex import latex_document, to_latex
+from dissensus.render.page import render_page
+from dissensus.render.plotting import embed, fix_layout
+from dissensus.render.table import Table, to_frame, to_markdown, write_csv
 from dissensus.report.study_report import Report
-from dissensus.report.table import Table, to_frame, to_markdown, write_csv
-from dissensus.report.wording import counted
-from dissensus.results import StudyResults
 from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
 
 
-def write(results: StudyResults, folder: Path) -> Path:
+def write_report(results: StudyResults, folder: Path) -> Path:
+    """Write a study's tables, figures and page into `folder`, and return the page."""
     report, title = Report(results), results.study.title or results.study.name
     for part in ("tables", "figures"):
         (folder / part).mkdir(parents=True, exist_ok=True)
@@ -57,6 +58,7 @@ def _render(analysis: Analysis, title: str, sections: list[Section], images: dic
     ]
     return render_page(
         "study.html",
+        "dissensus.report",
         title=title,
         subtitle=" · ".join(facts),
         simulated=results.corpus.simulated,

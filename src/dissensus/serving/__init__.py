@@ -1,1 +1,1 @@
-"""A fitted model as an MLflow model that takes raw text."""
+"""A fitted model in use: as an MLflow model that takes raw text, and on a whole file."""

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from dissensus.console import say
 from dissensus.hashing import digest
-from dissensus.report import write_report
 from dissensus.report.folder import ReportFolder
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
@@ -31,6 +30,8 @@ def compare(plan: Plan, curated: Curated) -> Path:
     folder = ReportFolder(store.home.folder / "reports" / study.name)
     stored = store.first(step="compare", key=key)
     if not (stored and folder.holds(key)):
+        from dissensus.report.writing import write_report  # loads matplotlib, which takes a second
+
         with folder.drafting(key) as draft:
             write_report(finished.read(), draft)
             if stored is None:

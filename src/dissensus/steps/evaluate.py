@@ -76,7 +76,8 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
 
 
 def _write_files(answers: HeldOutAnswers, folder: Path, first_seed: bool) -> None:
-    from dissensus.report.diagnostics import save_confusion_matrix, save_reliability_diagram
+    from dissensus.render.diagnostics import confusion_figure, reliability_diagram
+    from dissensus.render.plotting import save
 
     setup, summary, labels = answers.predictor.model.setup, answers.curated.summary, answers.test.labels
     raw, calibrated = answers.raw[answers.test_rows], answers.calibrated[answers.test_rows]
@@ -84,8 +85,8 @@ def _write_files(answers: HeldOutAnswers, folder: Path, first_seed: bool) -> Non
     scores = {key: value._asdict() for key, value in answers.scores.items()}
     details = {"scores": scores, "classes": setup.classes, "confusion": matrix.tolist()}
     (folder / "test.json").write_text(json.dumps(details, indent=1))
-    save_confusion_matrix(matrix, setup.classes, folder / "confusion_matrix.png", summary["simulated"])
-    save_reliability_diagram(labels, raw, calibrated, folder / "reliability.png", summary["simulated"])
+    save(confusion_figure(matrix, setup.classes, summary["simulated"]), folder / "confusion_matrix.png")
+    save(reliability_diagram(labels, raw, calibrated, summary["simulated"]), folder / "reliability.png")
     answers.predictions().to_parquet(folder / "predictions.parquet", index=False)
     if setup.columns and first_seed:
         answers.permuted().to_parquet(folder / "permuted.parquet", index=False)

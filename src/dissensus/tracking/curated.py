@@ -14,9 +14,9 @@ from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.readers import file_digests
 from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
+from dissensus.evaluation.results import CuratedCondition, CuratedCorpus
 from dissensus.hashing import digest
 from dissensus.models.base import Examples, Setup
-from dissensus.results import CuratedCondition, CuratedCorpus
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
 from dissensus.tracking.curating import log_datasets

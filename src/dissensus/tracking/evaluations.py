@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dissensus.results import Evaluation, StudyResults
+from dissensus.evaluation.results import Evaluation, StudyResults
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.records import Run

@@ -54,15 +54,13 @@ def record_fit(search: Search, run_id: str, task: FitTask, fit: Fit, keep: bool)
     if fit.raw is not None and (keep or neural):
         with store.files.uploading(run_id) as folder:
             if neural:
-                from dissensus.report.diagnostics import save_reliability_diagram
+                from dissensus.render.diagnostics import reliability_diagram
+                from dissensus.render.plotting import save
 
-                save_reliability_diagram(
-                    task.data.validation.labels,
-                    fit.raw,
-                    apply_temperature(fit.raw, fit.metrics["temperature"]),
-                    folder / "validation_reliability.png",
-                    search.curated.summary["simulated"],
-                )
+                calibrated = apply_temperature(fit.raw, fit.metrics["temperature"])
+                simulated = search.curated.summary["simulated"]
+                diagram = reliability_diagram(task.data.validation.labels, fit.raw, calibrated, simulated)
+                save(diagram, folder / "validation_reliability.png")
             if keep and fit.files:
                 write_files(fit.files, folder / "saved")
                 package(folder / "saved", folder / "model", search.tags)

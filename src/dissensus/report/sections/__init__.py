@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from dissensus.analysis.study import Analysis
-from dissensus.report.content import Section
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Section
 from dissensus.report.sections.best import best_section
 from dissensus.report.sections.cascades import cascade_section
 from dissensus.report.sections.cross_testing import cross_testing_section

@@ -2,12 +2,13 @@
 
 from math import isnan
 
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import interval_chart
-from dissensus.report.content import Block, Plot, Section
-from dissensus.report.table import UNDEFINED, Cell, Table, number
-from dissensus.report.wording import as_percent, condition_name, counted, joined, quoted, with_interval
-from dissensus.results import Evaluation
+from dissensus.evaluation.results import Evaluation
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import interval_chart
+from dissensus.render.content import Block, Plot, Section
+from dissensus.render.formats import UNDEFINED, counted, joined, number, percent, with_interval
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import condition_name, quoted
 from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.metrics import class_metric_name
 
@@ -106,7 +107,7 @@ def _missed_class(analysis: Analysis) -> list[str]:
     size = counted(int((sample.labels == sample.classes.index(label)).sum()), "test item")
     text = (
         f"The overall score hides a weak class. Trained as {quoted(analysis.study, champion.condition)}, "
-        f"{champion.model} finds only {as_percent(recall)} of the {size} labelled {label}."
+        f"{champion.model} finds only {with_interval(recall, percent)} of the {size} labelled {label}."
     )
     if others := [quoted(analysis.study, other.condition) for other, *_ in missing[1:]]:
         text += f" The best model also misses most of a class in {joined(others)}."

@@ -4,13 +4,14 @@ from itertools import cycle
 
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from dissensus.analysis.cascades import CascadeFigures, cascade_figures, speed
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import add_legend
-from dissensus.report.content import Block, Plot, Section
-from dissensus.report.plotting import COLOURS, MARKERS, MUTED, new_figure, style
-from dissensus.report.table import Cell, Difference, Share, Table
-from dissensus.report.wording import condition_name, quoted, with_interval
+from dissensus.evaluation.cascades import CascadeFigures, cascade_figures, speed
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import add_legend
+from dissensus.render.content import Block, Plot, Section
+from dissensus.render.formats import with_interval
+from dissensus.render.plotting import COLOURS, MARKERS, MUTED, new_figure, style
+from dissensus.render.table import Cell, Difference, Share, Table
+from dissensus.report.wording import condition_name, quoted
 
 
 def cascade_section(analysis: Analysis) -> Section | None:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from dissensus.analysis.factorial import ambiguity_pairs, lead_family
-from dissensus.analysis.rows import Contrast
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import interval_chart
-from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.table import Cell, Table
-from dissensus.report.wording import condition_name, difference_cell, size_of, task_name, with_interval
+from dissensus.evaluation.factorial import ambiguity_pairs, lead_family
+from dissensus.evaluation.rows import Contrast
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import interval_chart
+from dissensus.render.content import Block, Folded, Plot, Section
+from dissensus.render.formats import size_of, with_interval
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import condition_name, difference_cell, task_name
 
 _PARTS = ("cost_of_ambiguity", "test_set_part", "training_part")
 

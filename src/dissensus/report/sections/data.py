@@ -1,10 +1,10 @@
 """What each condition holds, and what it leaves out."""
 
-from dissensus.analysis.study import Analysis
 from dissensus.corpus.conditions import Condition
 from dissensus.corpus.corpus import SPLITS
-from dissensus.report.content import Block, Folded, Section
-from dissensus.report.table import Cell, Share, Table
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Block, Folded, Section
+from dissensus.render.table import Cell, Share, Table
 from dissensus.report.wording import condition_name
 
 _AGREEMENT = {

@@ -2,20 +2,14 @@
 
 import numpy as np
 
-from dissensus.analysis.slices import slice_masks, slice_measures
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import box_chart, interval_chart
-from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.table import UNDEFINED, Cell, PValue, Share, Table, show
-from dissensus.report.wording import (
-    METRIC_NAMES,
-    condition_name,
-    in_points,
-    measure_name,
-    quoted,
-    task_name,
-)
-from dissensus.results import Evaluation
+from dissensus.evaluation.results import Evaluation
+from dissensus.evaluation.slices import slice_masks, slice_measures
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import box_chart, interval_chart
+from dissensus.render.content import Block, Folded, Plot, Section
+from dissensus.render.formats import UNDEFINED, in_points
+from dissensus.render.table import Cell, PValue, Share, Table, show
+from dissensus.report.wording import METRIC_NAMES, condition_name, measure_name, quoted, task_name
 from dissensus.stats.significance import equal_shares_test
 
 _VOTE_METRICS = [metric for metric in METRIC_NAMES if metric.startswith("vote_")]

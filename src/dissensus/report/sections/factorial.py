@@ -1,12 +1,13 @@
 """The 2x2 design: the costs of ambiguity and complexity, their interaction, and the downsampling check."""
 
-from dissensus.analysis.factorial import lead_family
-from dissensus.analysis.rows import CHAMPION, Contrast
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import interval_chart, line_chart
-from dissensus.report.content import Block, Plot, Section
-from dissensus.report.table import Cell, Table
-from dissensus.report.wording import difference_cell, model_name, size_of, task_name, with_interval
+from dissensus.evaluation.factorial import lead_family
+from dissensus.evaluation.rows import CHAMPION, Contrast
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import interval_chart, line_chart
+from dissensus.render.content import Block, Plot, Section
+from dissensus.render.formats import size_of, with_interval
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import difference_cell, model_name, task_name
 from dissensus.stats.bootstrap import Estimate
 from dissensus.studies.schema import Factorial
 

@@ -1,17 +1,11 @@
 """The best models beside a single annotator."""
 
-from dissensus.analysis.human import HumanReference
-from dissensus.analysis.study import Analysis
-from dissensus.report.content import Block, Section
-from dissensus.report.table import Cell, Table
-from dissensus.report.wording import (
-    condition_name,
-    counted,
-    difference_cell,
-    in_points,
-    quoted,
-    task_name,
-)
+from dissensus.evaluation.human import HumanReference
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Block, Section
+from dissensus.render.formats import counted, in_points
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import condition_name, difference_cell, quoted, task_name
 
 _METRICS = ("accuracy", "f1_weighted")
 

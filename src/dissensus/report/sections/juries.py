@@ -1,11 +1,12 @@
 """The verdicts of chosen juries, beside those of all annotator heads."""
 
-from dissensus.analysis.juries import JuryFigure
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import interval_chart
-from dissensus.report.content import Block, Plot, Section
-from dissensus.report.table import Cell, Table
-from dissensus.report.wording import condition_name, counted, difference_cell, with_interval
+from dissensus.evaluation.juries import JuryFigure
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import interval_chart
+from dissensus.render.content import Block, Plot, Section
+from dissensus.render.formats import counted, with_interval
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import condition_name, difference_cell
 
 _SHARE = "share_"
 _MEASURES = {"accuracy": "Agrees with the label", "juror_agreement": "Agrees with the jurors' own votes"}

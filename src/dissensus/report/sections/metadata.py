@@ -1,21 +1,13 @@
 """What features beside the text add, and which of them leak the label."""
 
-from dissensus.analysis.metadata import TIERS, Gain, tier
-from dissensus.analysis.rows import Contrast
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import interval_chart
-from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.table import Cell, Table
-from dissensus.report.wording import (
-    PAIRED_NOTE,
-    condition_name,
-    counted,
-    difference_cell,
-    paired_cells,
-    quoted,
-    size_of,
-    with_interval,
-)
+from dissensus.evaluation.metadata import TIERS, Gain, tier
+from dissensus.evaluation.rows import Contrast
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import interval_chart
+from dissensus.render.content import Block, Folded, Plot, Section
+from dissensus.render.formats import counted, size_of, with_interval
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import PAIRED_NOTE, condition_name, difference_cell, paired_cells, quoted
 
 _KNOWN = {"text": "from the text", "posting": "at posting", "later": "later", "annotation": "from annotation"}
 _FEATURES = {

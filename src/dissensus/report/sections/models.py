@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from dissensus.analysis.rows import Contrast
-from dissensus.analysis.study import Analysis
-from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.diagnostics import reliability_diagram
-from dissensus.report.table import Cell, Table
-from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, joined, paired_cells
-from dissensus.results import Evaluation
+from dissensus.evaluation.results import Evaluation
+from dissensus.evaluation.rows import Contrast
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Block, Folded, Plot, Section
+from dissensus.render.diagnostics import reliability_diagram
+from dissensus.render.formats import joined
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, paired_cells
 from dissensus.stats.metrics import class_metric_name, confusion_matrix
 
 _FURTHER = ("accuracy", "precision_weighted", "recall_weighted", "f1_macro", "auc", "auc_ovo")

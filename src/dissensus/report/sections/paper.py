@@ -2,10 +2,11 @@
 
 from math import isnan, nan
 
-from dissensus.analysis.study import Analysis
-from dissensus.report.content import Block, Section
-from dissensus.report.table import UNDEFINED, Cell, Table
-from dissensus.report.wording import condition_name, counted, measure_name
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Block, Section
+from dissensus.render.formats import UNDEFINED, counted
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import condition_name, measure_name
 from dissensus.stats.bootstrap import Estimate
 from dissensus.studies.schema import PublishedFigure
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from dissensus.analysis.repeats import COSTS
-from dissensus.analysis.study import Analysis
-from dissensus.report.content import Folded, Section
-from dissensus.report.table import Cell, Table, number
-from dissensus.report.wording import condition_name, counted, quoted
+from dissensus.evaluation.repeats import COSTS
+from dissensus.evaluation.study import Analysis
+from dissensus.render.content import Folded, Section
+from dissensus.render.formats import counted, number
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import condition_name, quoted
 
 
 def seed_section(analysis: Analysis) -> Section | None:

@@ -5,13 +5,14 @@ from itertools import cycle
 
 from matplotlib.ticker import PercentFormatter
 
-from dissensus.analysis.review import BUDGETS, ReviewFigures, budget_name
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import add_legend
-from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.plotting import COLOURS, LINES, MARKERS, new_figure, style
-from dissensus.report.table import Cell, Difference, Share, Table
-from dissensus.report.wording import condition_name, in_points, quoted, task_name, with_interval
+from dissensus.evaluation.review import BUDGETS, ReviewFigures, budget_name
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import add_legend
+from dissensus.render.content import Block, Folded, Plot, Section
+from dissensus.render.formats import in_points, with_interval
+from dissensus.render.plotting import COLOURS, LINES, MARKERS, new_figure, style
+from dissensus.render.table import Cell, Difference, Share, Table
+from dissensus.report.wording import condition_name, quoted, task_name
 from dissensus.stats.review import ReviewSpec
 from dissensus.studies.schema import Study
 

@@ -5,13 +5,14 @@ import math
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dissensus.analysis.study import Analysis
-from dissensus.analysis.subgroups import SubgroupFigures
-from dissensus.report.charts import interval_chart
-from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.plotting import MUTED, style
-from dissensus.report.table import Cell, Table
-from dissensus.report.wording import as_percent, counted, joined, quoted, with_interval
+from dissensus.evaluation.study import Analysis
+from dissensus.evaluation.subgroups import SubgroupFigures
+from dissensus.render.charts import interval_chart
+from dissensus.render.content import Block, Folded, Plot, Section
+from dissensus.render.formats import counted, joined, percent, with_interval
+from dissensus.render.plotting import MUTED, style
+from dissensus.render.table import Cell, Table
+from dissensus.report.wording import quoted
 from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.subgroups import AUCS, LEAST_FOR_INTERVAL, LEAST_ITEMS, POWER, Subgroup
 
@@ -131,11 +132,11 @@ def _cut(subgroups: list[tuple[str, Subgroup]]) -> str:
 
 def _findings(figures: SubgroupFigures, who: str) -> list[str]:
     whole, tested = figures.bias, _tested(figures)
-    overall = as_percent(whole.false_positive_rate)
+    overall = with_interval(whole.false_positive_rate, percent)
     sentences = [f"The model {who}, takes {overall} of the harmless test items for harmful."]
     if raised := [(name, found) for name, found in tested if found.clear_gap and found.gap.value > 0]:
         named = [
-            f"{name}, at {as_percent(found.false_positive_rate)} of {found.negatives:,} items"
+            f"{name}, at {with_interval(found.false_positive_rate, percent)} of {found.negatives:,} items"
             for name, found in raised[:_MOST_NAMED]
         ]
         sentences.append(
@@ -147,7 +148,8 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
         name, found = tested[0]
         sentences.append(
             "No subgroup's rate is clearly higher than elsewhere, which does not rule a gap out: the "
-            f"highest, for {name}, is {as_percent(found.false_positive_rate)} of {found.negatives:,} items."
+            f"highest, for {name}, is {with_interval(found.false_positive_rate, percent)} of "
+            f"{found.negatives:,} items."
         )
     if untested := len(whole.subgroups) - len(tested):
         sentences.append(f"In {counted(untested, 'subgroup')} there are too few harmless items to tell.")

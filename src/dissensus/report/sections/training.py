@@ -1,19 +1,12 @@
 """Conditions that share their test items, and so differ only in how the model was trained."""
 
-from dissensus.analysis.rows import Contrast
-from dissensus.analysis.study import Analysis
-from dissensus.report.charts import interval_chart
-from dissensus.report.content import Block, Folded, Plot, Section
-from dissensus.report.table import Cell, PValue, Table
-from dissensus.report.wording import (
-    PAIRED_NOTE,
-    condition_name,
-    joined,
-    measure_name,
-    paired_cells,
-    quoted,
-    size_of,
-)
+from dissensus.evaluation.rows import Contrast
+from dissensus.evaluation.study import Analysis
+from dissensus.render.charts import interval_chart
+from dissensus.render.content import Block, Folded, Plot, Section
+from dissensus.render.formats import joined, size_of
+from dissensus.render.table import Cell, PValue, Table
+from dissensus.report.wording import PAIRED_NOTE, condition_name, measure_name, paired_cells, quoted
 
 
 def training_section(analysis: Analysis) -> Section | None:

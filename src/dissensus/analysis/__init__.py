@@ -1,1 +1,0 @@
-"""What follows from a study's predictions and votes: StudyResults in, tidy rows out."""

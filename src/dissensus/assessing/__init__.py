@@ -1,1 +1,0 @@
-"""A stored model, scored on a second labelled corpus."""

@@ -1,0 +1,1 @@
+"""What follows from predictions and votes: a study's results or a second corpus in, tidy rows out."""

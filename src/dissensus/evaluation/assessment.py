@@ -1,0 +1,181 @@
+"""Score a model on a corpus. Whatever can be refused is refused before the first prediction."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dissensus.console import LiveLine
+from dissensus.corpus.conditions import find_label
+from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.rationales import marked_tokens
+from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
+from dissensus.errors import InputError, located
+from dissensus.evaluation.explanations import MEASURES, post_scores
+from dissensus.evaluation.label_map import Entry, LabelMap, map_labels
+from dissensus.evaluation.selection import Selection, select_items
+from dissensus.evaluation.subgroups import SubgroupFigures, measure_subgroups
+from dissensus.serving.explanation import word_weights
+from dissensus.serving.predictor import Predictor
+from dissensus.stats.bootstrap import Bootstrap, Estimate
+from dissensus.stats.metrics import class_metrics, class_terms
+from dissensus.stats.scores import rate_estimate, score_draws, score_estimate, share_sizes
+from dissensus.stats.statistic import Statistic, mean
+
+BLANK = "(blank)"
+_BATCH_ITEMS = 2_000
+_BATCH_POSTS = 100  # each word of an explained post costs a prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options of `dissensus assess`."""
+
+    label_map: Sequence[Entry] = ()
+    part: str | None = None
+    by: Sequence[str] = ()
+    subgroups: Sequence[str] = ()
+    harmless: Sequence[str] = ()
+    explain: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """A row of the tidy table."""
+
+    section: str
+    column: str
+    slice: str
+    metric: str
+    estimate: Estimate
+    n: int | None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    label_map: LabelMap
+    selection: Selection
+    results: list[Result]
+    subgroups: SubgroupFigures | None
+
+
+def assess_model(
+    predictor: Predictor, corpus: Corpus, request: Request, learnt: pd.Series | None = None
+) -> Assessment:
+    """Items that have one of the `learnt` texts are left out."""
+    own_classes = predictor.model.setup.classes
+    label_map = map_labels(request.label_map, corpus.classes, own_classes)
+    selection = select_items(corpus, label_map.task, request.part, learnt)
+    items, labels, classes = selection.items, selection.labels, label_map.classes
+    with located("--by"):
+        columns = [column for wanted in request.by for column in find_columns(corpus, wanted)]
+        slices = {column: _slices(items[column]) for column in columns}
+    harmless = _harmless(corpus, request, label_map)
+    with located("--subgroups"):
+        members = memberships(corpus, request.subgroups) if request.subgroups else None
+    marked = _rationales(corpus, items) if request.explain else {}
+
+    answers = pd.concat(map(predictor.predict, _batches(items, _BATCH_ITEMS, "Predicting")))
+    probabilities = label_map.add_up(answers[[f"p_{name}" for name in own_classes]].to_numpy(), own_classes)
+    # The served label decides, although another label's classes may add up to more.
+    decided = label_map.add_up(answers["label"].to_numpy()[:, None] == np.array(own_classes), own_classes)
+    predicted, bootstrap = decided.argmax(axis=1), selection.bootstrap
+    correct = predicted == labels
+
+    draws = score_draws(bootstrap, labels, probabilities, classes)
+    draws |= class_metrics(
+        bootstrap.draws(Statistic(class_terms(labels, decided), lambda sums: sums)), classes
+    )
+    sizes = share_sizes(labels, predicted, classes)
+    results = []
+    for metric, values in draws.items():
+        value = rate_estimate(values, sizes[metric]) if metric in sizes else score_estimate(values)
+        results.append(Result("overall", "", "all", metric, value, len(items)))
+    if "needs_review" in answers:
+        flagged = answers["needs_review"].to_numpy(bool)
+        everything = {"all": np.ones(len(items), bool)}
+        results += _rates(bootstrap, "review", "", "needs_review", flagged, everything)
+        results += _rates(
+            bootstrap, "review", "", "accuracy", correct, {"flagged": flagged, "rest": ~flagged}
+        )
+    for column, masks in slices.items():
+        results += _rates(bootstrap, "by", column, "accuracy", correct, masks)
+    if marked:
+        results += _explanation_results(predictor, selection, marked, correct)
+    figures = None
+    if members is not None:
+        item_ids = pd.Index(items["item_id"])
+        figures = measure_subgroups(
+            members, item_ids, labels, probabilities, predicted, classes, harmless, bootstrap
+        )
+    return Assessment(label_map, selection, results, figures)
+
+
+def _slices(cells: pd.Series) -> dict[str, np.ndarray]:
+    names = names_in(cells)
+    masks = {name: cells.index.isin(found.index) for name, found in names.groupby(names)}
+    blank = ~cells.index.isin(names.index)
+    return masks | ({BLANK: blank} if blank.any() else {})
+
+
+def _harmless(corpus: Corpus, request: Request, label_map: LabelMap) -> tuple[str, ...]:
+    if bool(request.subgroups) != bool(request.harmless):
+        raise InputError("--subgroups COL and --harmless LABEL go together. Give both, or neither.")
+    if not request.harmless:
+        return ()
+    with located("--harmless"):
+        named = [find_label(typed, corpus.classes) for typed in request.harmless]
+    spec = SubgroupSpec(columns=list(request.subgroups), harmless=named)
+    if not (classes := harmless_classes(spec, label_map.task, corpus.classes)):
+        raise InputError(
+            "--harmless: no class is then wholly harmful, or one is partly so. Leave the harmful labels out, "
+            "and name all or none of those that --map merges."
+        )
+    return classes
+
+
+def _rationales(corpus: Corpus, items: pd.DataFrame) -> dict[str, np.ndarray]:
+    marked = marked_tokens(corpus.rationales)
+    if not items["item_id"].isin(list(marked)).any():
+        raise InputError(
+            "--explain: none of the items to score has a rationale. Give a corpus in HateXplain's layout "
+            "whose posts have them, or leave --explain out."
+        )
+    return marked
+
+
+def _batches(items: pd.DataFrame, size: int, doing: str) -> Iterator[pd.DataFrame]:
+    with LiveLine(doing) as line:
+        for start in range(0, len(items), size):
+            yield items.iloc[start : start + size]
+            line.count("item", min(start + size, len(items)), len(items))
+
+
+def _rates(
+    bootstrap: Bootstrap,
+    section: str,
+    column: str,
+    metric: str,
+    hits: np.ndarray,
+    masks: dict[str, np.ndarray],
+) -> Iterator[Result]:
+    for name, draws in bootstrap.draws_of({name: mean(hits, mask) for name, mask in masks.items()}).items():
+        size = int(masks[name].sum())
+        yield Result(section, column, name, metric, rate_estimate(draws, size), size)
+
+
+def _explanation_results(
+    predictor: Predictor, selection: Selection, marked: dict[str, np.ndarray], correct: np.ndarray
+) -> Iterator[Result]:
+    explained = selection.items["item_id"].isin(list(marked)).to_numpy()
+    scores = np.zeros((len(explained), len(MEASURES), 2))
+    for posts in _batches(selection.items[explained], _BATCH_POSTS, "Explaining"):
+        weighed = zip(posts["text"], word_weights(predictor, posts), posts["item_id"], strict=True)
+        scores[posts.index] = [post_scores(text, words, marked[item]) for text, words, item in weighed]
+    # The words of a wrong answer speak for another class than the one that the annotators gave reasons for.
+    for name, mask in {"all": explained, "correct": explained & correct}.items():
+        for measure, (found, chance) in zip(MEASURES, scores.transpose(1, 2, 0), strict=True):
+            for suffix, values in {"": found, "_chance": chance, "_lead": found - chance}.items():
+                value = score_estimate(selection.bootstrap.draws(mean(values, mask)))
+                yield Result("explanations", "", name, measure + suffix, value, int(mask.sum()))

@@ -1,0 +1,47 @@
+"""A cascade beside its two members: quality against measured cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dissensus.evaluation.heldout import HeldOut
+from dissensus.evaluation.results import Evaluation
+from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.handover import handover_curve
+from dissensus.stats.metrics import f1_statistic
+from dissensus.stats.statistic import difference
+
+
+@dataclass(frozen=True)
+class CascadeFigures:
+    cascade: Evaluation
+    cheap: Evaluation
+    costly: Evaluation
+    f1_change: Estimate  # against the costly member
+    speeds: np.ndarray  # items per second at each threshold, worked out from the members' measured ones
+    f1: np.ndarray
+
+    @property
+    def speed_up(self) -> float:
+        return speed(self.cascade) / speed(self.costly)
+
+
+def speed(evaluation: Evaluation) -> float:
+    return evaluation.costs["items_per_second"]
+
+
+def cascade_figures(held: HeldOut) -> list[CascadeFigures]:
+    figures = []
+    for (condition, model), cascade in held.cells.items():
+        members = [held.cells[condition, name] for name in cascade.members if (condition, name) in held.cells]
+        if len(members) == 2 and held.results.study.models[model].family == "cascade":
+            (cheap, costly), sample = members, held.samples[condition]
+            curve = handover_curve(sample.labels, held.on(sample, cheap), held.on(sample, costly))
+            seconds = 1 / speed(cheap) + (1 - curve.shares) / speed(costly)
+            change = difference(*(f1_statistic(sample.labels, held.on(sample, e)) for e in (cascade, costly)))
+            figures.append(
+                CascadeFigures(
+                    cascade, cheap, costly, sample.bootstrap.estimate(change), 1 / seconds, curve.f1
+                )
+            )
+    return figures

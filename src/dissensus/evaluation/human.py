@@ -1,0 +1,71 @@
+"""The human reference: one annotator against the others, and each model in that annotator's place."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dissensus.evaluation.heldout import HeldOut
+from dissensus.evaluation.rows import Contrast
+from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.metrics import accuracy_of_sums, f1_of_sums
+from dissensus.stats.scores import score_estimate
+from dissensus.stats.statistic import Statistic
+from dissensus.stats.votes import HeldOutVotes
+
+ANNOTATOR = "(annotator)"
+_METRICS = {"accuracy": accuracy_of_sums, "f1_weighted": f1_of_sums}
+
+
+@dataclass(frozen=True)
+class HumanReference:
+    """Of one task."""
+
+    conditions: list[str]
+    scored: int  # votes
+    tied: int  # votes skipped because the others tie
+    alone: int  # votes skipped because their item has no other
+    annotator: dict[str, Estimate]  # by metric
+    models: dict[tuple[str, str, str], Estimate]  # by condition, model and metric
+    contrasts: list[Contrast]
+
+
+def human_references(held: HeldOut) -> list[HumanReference]:
+    """One for each task, unless the corpus has shares in place of votes, or no vote has others to go by."""
+    if not held.results.corpus.counted:
+        return []
+    references = []
+    for task in dict.fromkeys(tuple(held.same_task(condition)) for condition in held.conditions):
+        counts = held.tally(task[0]).counts
+        votes = HeldOutVotes(counts.round())
+        # Under another threshold, the label that a model learns is not the others' majority.
+        by_majority = set(held.task(task[0]).threshold.values()) <= {0.5}
+        if by_majority and votes.scored and np.allclose(counts, counts.round()):
+            references.append(_reference(held, [name for name in held.conditions if name in task], votes))
+    return references
+
+
+def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> HumanReference:
+    def draws(probabilities: np.ndarray | None) -> dict[str, np.ndarray]:
+        terms = votes.terms(probabilities)
+        return held.joint.draws_of({name: Statistic(terms, finish) for name, finish in _METRICS.items()})
+
+    human = draws(None)
+    models, contrasts = {}, []
+    for (condition, model), evaluation in held.cells.items():
+        if condition not in conditions:
+            continue
+        for metric, values in draws(held.probabilities(evaluation)).items():
+            models[condition, model, metric] = score_estimate(values)
+            contrasts.append(
+                Contrast(
+                    contrast="human_reference",
+                    condition=condition,
+                    model=model,
+                    versus_model=ANNOTATOR,
+                    metric=metric,
+                    estimate=estimate(values - human[metric]),
+                    n=votes.scored,
+                )
+            )
+    annotator = {metric: score_estimate(values) for metric, values in human.items()}
+    return HumanReference(conditions, votes.scored, votes.tied, votes.alone, annotator, models, contrasts)

@@ -1,0 +1,98 @@
+"""What features beside the text add: overall, by when they are known, and column by column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dissensus.evaluation.comparisons import f1_contrast, text_only_twin
+from dissensus.evaluation.heldout import HeldOut, matrix
+from dissensus.evaluation.rows import Contrast, corrected
+from dissensus.stats.bootstrap import estimate
+from dissensus.stats.metrics import f1_statistic
+from dissensus.studies.schema import Study
+
+TIERS = ("text", "posting", "later", "annotation")  # in the order in which they become known
+
+
+@dataclass(frozen=True)
+class Gain:
+    contrast: Contrast
+    tier: str
+    fixed: int  # items that the text alone gets wrong and this model gets right
+    broken: int
+
+
+def tier(study: Study, condition: str) -> str:
+    """When the last of the condition's features is known. Text statistics come with the text."""
+    known = [study.metadata[name].known for name in study.conditions[condition].metadata]
+    return max(known, key=TIERS.index, default="text")
+
+
+def metadata_gains(held: HeldOut) -> list[Gain]:
+    """Each model with further features minus the same model on the text alone."""
+    pairs = [
+        (evaluation, held.cells[twin, model])
+        for (condition, model), evaluation in held.cells.items()
+        if (twin := text_only_twin(held, condition)) and (twin, model) in held.cells
+    ]
+    contrasts = corrected([f1_contrast(held, "metadata_gain", *pair) for pair in pairs])
+    gains = []
+    for contrast, pair in zip(contrasts, pairs, strict=True):
+        sample = held.samples[contrast.condition]
+        now, before = (held.on(sample, evaluation).argmax(axis=1) == sample.labels for evaluation in pair)
+        known = tier(held.results.study, contrast.condition)
+        gains.append(Gain(contrast, known, int((now & ~before).sum()), int((before & ~now).sum())))
+    return gains
+
+
+def tier_contrasts(held: HeldOut) -> list[Contrast]:
+    """What a tier adds to the earlier ones: each model minus itself with only features known sooner."""
+    study = held.results.study
+    twins = {name: twin for name in held.conditions if (twin := text_only_twin(held, name))}
+    features = {name: _features(study, name) for name in twins}
+    rank = {name: TIERS.index(tier(study, name)) for name in twins}
+    contrasts = []
+    for (condition, model), evaluation in held.cells.items():
+        earlier = [
+            name
+            for name, twin in twins.items()
+            if twin == twins.get(condition)
+            and (name, model) in held.cells
+            and features[name] < features[condition]
+            and rank[name] < rank[condition]
+        ]
+        if earlier:
+            fullest = max(earlier, key=lambda name: (rank[name], len(features[name])))
+            contrasts.append(f1_contrast(held, "tier_gain", evaluation, held.cells[fullest, model]))
+    return corrected(contrasts)
+
+
+def _features(study: Study, condition: str) -> set[str | None]:
+    settings = study.conditions[condition]
+    return {*settings.metadata, *([None] if settings.text_statistics else [])}
+
+
+def permutation_contrasts(held: HeldOut) -> list[Contrast]:
+    """The weighted F1 that a model loses when one column is shuffled, as a mean over the shuffles."""
+    contrasts = []
+    for (condition, model), evaluation in held.cells.items():
+        if evaluation.permuted is None:
+            continue
+        sample = held.samples[condition]
+        item_ids = held.item_ids[sample.rows]
+        intact = sample.bootstrap.draws(f1_statistic(sample.labels, held.on(sample, evaluation)))
+        for column, frame in evaluation.permuted.groupby("column"):
+            shuffles = [matrix(part, item_ids, sample.classes) for _, part in frame.groupby("shuffle")]
+            shuffled = [sample.bootstrap.draws(f1_statistic(sample.labels, p)) for p in shuffles]
+            contrasts.append(
+                Contrast(
+                    contrast="permutation",
+                    condition=condition,
+                    model=model,
+                    detail=str(column),
+                    tested_on=condition,
+                    estimate=estimate(np.mean(intact - np.array(shuffled), axis=0)),
+                    n=len(sample.rows),
+                )
+            )
+    return contrasts

@@ -1,0 +1,59 @@
+"""How a model does where the annotators agreed, and where they did not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dissensus.evaluation.heldout import HeldOut, Sample
+from dissensus.evaluation.results import Evaluation
+from dissensus.stats.statistic import Statistic, difference, mean
+
+
+@dataclass(frozen=True)
+class Measure:
+    statistic: Statistic
+    n: int
+    observations: np.ndarray | None = None  # what it is the mean of, for rank tests and box plots
+
+    @property
+    def share_of(self) -> int | None:
+        return self.n if self.observations is not None and self.observations.dtype == bool else None
+
+
+def slice_masks(held: HeldOut, sample: Sample) -> dict[str, np.ndarray]:
+    """The slices that hold any item; none at all for a test set without disagreement."""
+    disagreed = sample.votes.disagreed
+    if not disagreed.any():
+        return {}
+    # Shares don't tell how many voted, so there a single vote cannot be told from a unanimous one.
+    masks = {"agreed": sample.votes.unanimous if held.results.corpus.counted else ~disagreed}
+    masks["disagreed"] = disagreed
+    if boundary := held.results.study.report.boundary_among(sample.classes):
+        outside = [name not in boundary for name in sample.classes]
+        masks["boundary"] = disagreed & (sample.votes.counts[:, outside].sum(axis=1) == 0)
+    for index, name in enumerate(sample.classes):
+        masks[f"disagreed:{name}"] = disagreed & (sample.labels == index)
+    return {name: mask for name, mask in masks.items() if mask.any()}
+
+
+def slice_measures(held: HeldOut, sample: Sample, evaluation: Evaluation) -> dict[tuple[str, str], Measure]:
+    """By slice and metric."""
+    masks = slice_masks(held, sample)
+    if not masks:
+        return {}
+    predicted = held.on(sample, evaluation).argmax(axis=1)
+    correct = predicted == sample.labels
+    measures = {(name, "accuracy"): _mean_among(correct, mask) for name, mask in masks.items()}
+    if "agreed" in masks:
+        gap = difference(mean(correct, masks["agreed"]), mean(correct, masks["disagreed"]))
+        measures["all", "agreement_gap"] = Measure(gap, int((masks["agreed"] | masks["disagreed"]).sum()))
+    has_vote = sample.votes.counts[np.arange(len(predicted)), predicted] > 0
+    measures["disagreed", "minority_alignment"] = _mean_among(has_vote & ~correct, masks["disagreed"])
+    if "boundary" in masks:
+        confidence = held.on(sample, evaluation, "raw").max(axis=1)
+        measures["boundary", "error_confidence"] = _mean_among(confidence, masks["boundary"] & ~correct)
+    return measures
+
+
+def _mean_among(values: np.ndarray, mask: np.ndarray) -> Measure:
+    return Measure(mean(values, mask), int(mask.sum()), values[mask])

@@ -1,0 +1,67 @@
+"""All analyses of one study."""
+
+import pandas as pd
+
+from dissensus.evaluation.comparisons import condition_contrasts, gap_contrasts, model_contrasts
+from dissensus.evaluation.factorial import factorial_contrasts
+from dissensus.evaluation.heldout import HeldOut
+from dissensus.evaluation.human import human_references
+from dissensus.evaluation.juries import jury_figures
+from dissensus.evaluation.metadata import metadata_gains, permutation_contrasts, tier_contrasts
+from dissensus.evaluation.repeats import cost_table, seed_scores
+from dissensus.evaluation.results import StudyResults
+from dissensus.evaluation.review import review_figures, review_frame
+from dissensus.evaluation.rows import Contrast, Score, tidy
+from dissensus.evaluation.scoring import score_cells
+from dissensus.evaluation.subgroups import champion_subgroups, subgroup_frame
+from dissensus.stats.bootstrap import Estimate
+
+
+class Analysis:
+    def __init__(self, results: StudyResults) -> None:
+        self.results = results
+        self.study = results.study
+        self.held = held = HeldOut(results)
+        self.fair_champions = {name: e for name, e in held.champions.items() if not self.study.leaking(name)}
+        self.scores = score_cells(held)
+        self.human = human_references(held)
+        self.gains = metadata_gains(held)
+        self.juries = jury_figures(held)
+        self.seeds = seed_scores(held)
+        self.review = [found for cell in held.cells.values() if (found := review_figures(held, cell))]
+        self.subgroups = champion_subgroups(held)
+        self.contrasts = [
+            *factorial_contrasts(held),
+            *model_contrasts(held),
+            *condition_contrasts(held),
+            *gap_contrasts(held),
+            *(gain.contrast for gain in self.gains),
+            *tier_contrasts(held),
+            *permutation_contrasts(held),
+            *(figure.contrast for figure in self.juries),
+            *(contrast for reference in self.human for contrast in reference.contrasts),
+        ]
+        self._scores = {(s.condition, s.tested_on, s.model, s.slice, s.metric): s for s in self.scores}
+
+    def score(
+        self, condition: str, model: str, metric: str = "f1_weighted", part: str = "all", tested_on: str = ""
+    ) -> Estimate | None:
+        """None where the cell or the slice `part` is missing."""
+        found = self._scores.get((condition, tested_on or condition, model, part, metric))
+        return found.estimate if found else None
+
+    def select(self, contrast: str, **fields: str) -> list[Contrast]:
+        wanted = {"contrast": contrast, **fields}.items()
+        return [row for row in self.contrasts if all(getattr(row, name) == value for name, value in wanted)]
+
+    def find(self, contrast: str, **fields: str) -> Contrast | None:
+        return next(iter(self.select(contrast, **fields)), None)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tidy tables, by the name of their file."""
+        contrasts = tidy(self.contrasts, Contrast)
+        leaking = [name for name in self.study.conditions if self.study.leaking(name)]
+        contrasts["leaking"] = contrasts[["condition", "versus_condition"]].isin(leaking).any(axis=1)
+        tables = {"results": tidy(self.scores, Score), "contrasts": contrasts, "costs": cost_table(self.held)}
+        tables |= {"review": review_frame(self.review)} if self.review else {}
+        return tables | ({"subgroups": subgroup_frame(self.held, self.subgroups)} if self.subgroups else {})

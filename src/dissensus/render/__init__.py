@@ -1,0 +1,1 @@
+"""Tables, figures, pages and number formats, for any report."""

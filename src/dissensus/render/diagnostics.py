@@ -1,0 +1,46 @@
+"""Figures of one model: its reliability diagram and its confusion matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dissensus.render.plotting import COLOURS, MUTED, new_figure, short_label, style
+from dissensus.stats.calibration import reliability
+
+MOST_CLASSES_WITH_COUNTS = 10
+
+
+@style()
+def reliability_diagram(
+    labels: np.ndarray, raw: np.ndarray, calibrated: np.ndarray, simulated: bool = False
+) -> Figure:
+    figure, axes = new_figure(3.6, 3.6, simulated)
+    axes.plot([0, 1], [0, 1], color=MUTED, linestyle=":", linewidth=1)
+    series = (("as trained", raw, COLOURS[1], "s"), ("calibrated", calibrated, COLOURS[0], "o"))
+    for name, probabilities, colour, marker in series:
+        confidence, accuracy, counts = reliability(labels, probabilities)
+        axes.plot(confidence, accuracy, color=colour, linewidth=1.2, marker=marker, markersize=3, label=name)
+        axes.scatter(confidence, accuracy, 300 * counts / len(labels), colour, marker=marker, clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Share correct")
+    axes.legend(loc="upper left")
+    return figure
+
+
+@style()
+def confusion_figure(matrix: np.ndarray, classes: Sequence[str], simulated: bool = False) -> Figure:
+    """Rows are labels and columns predictions. The shade is a cell's share of its row."""
+    side = min(max(3.6, 1.5 + 0.5 * len(classes)), 9)
+    figure, axes = new_figure(side, side - 0.3, simulated)
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    if len(classes) <= MOST_CLASSES_WITH_COUNTS:
+        for (row, column), count in np.ndenumerate(matrix):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column + 0.5, row + 0.5, f"{count:,.0f}", ha="center", va="center", color=colour)
+    names = [short_label(name, 12) for name in classes]
+    middles = np.arange(len(classes)) + 0.5
+    axes.set_xticks(middles, names, rotation=30, ha="right", rotation_mode="anchor")
+    axes.set_yticks(middles, names)
+    axes.set(xlabel="Predicted", ylabel="Label", ylim=(len(classes), 0))
+    return figure

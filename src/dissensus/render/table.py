@@ -1,0 +1,119 @@
+"""A table whose cells know what they are, so that each format can write them in its own way."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from dissensus.render.formats import bracketed, number, p_value, percent
+from dissensus.render.page import render_piece
+from dissensus.stats.bootstrap import Estimate
+
+MISSING = "missing"
+# A plain negative number is no formula, and as an id or a class it must match its source.
+FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z) *[=+\-@\t\r\n]")
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]")
+
+
+class Difference(Estimate):
+    """Shown with its sign."""
+
+
+class PValue(float):
+    pass
+
+
+class Share(float):
+    """Shown as a percentage."""
+
+
+Cell = str | int | float | Estimate | None  # None is a result that is missing
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    caption: str
+    header: list[str]
+    rows: list[list[Cell]]
+    note: str = ""
+    text_columns: int = 1  # how many columns at the left say what a row is
+    strong_rows: tuple[int, ...] = ()
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        return pd.DataFrame([[show(cell) for cell in row] for row in self.rows], columns=self.header)
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        return render_piece("table", self.shown, self.caption, self.note, self.text_columns, self.strong_rows)
+
+
+def show(cell: Cell) -> str:
+    match cell:
+        case None:
+            return MISSING
+        case str():
+            return cell
+        case Estimate():
+            return bracketed(cell, partial(number, signed=isinstance(cell, Difference)))
+        case PValue():
+            return p_value(cell)
+        case Share():
+            return percent(cell)
+        case float():
+            return number(cell)
+    return f"{cell:,}"
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+
+    def as_text(cell: object) -> object:
+        if isinstance(cell, float):
+            return "" if math.isnan(cell) else f"{cell:.12g}"  # the last digits depend on the processor
+        if isinstance(cell, int):
+            return str(cell)  # or an empty cell would turn its column into floats
+        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+    safe = frame.astype(object).map(as_text) if len(frame) else frame
+    header = [str(as_text(name)) for name in frame.columns]
+    # A carriage return in a cell is quoted only if it is part of the line ending.
+    ending = "\r\n" if any("\r" in str(cell) for cell in [*header, *safe.to_numpy().ravel()]) else "\n"
+    safe.to_csv(path, index=False, header=header, encoding="utf-8", lineterminator=ending)
+
+
+def to_frame(table: Table) -> pd.DataFrame:
+    """Numbers as numbers, with three columns for an estimate."""
+    names, columns = [], []
+    for index, name in enumerate(table.header):
+        cells = [row[index] for row in table.rows]
+        names.append(name)
+        columns.append([cell.value if isinstance(cell, Estimate) else cell for cell in cells])
+        if any(isinstance(cell, Estimate) for cell in cells):
+            names += [f"{name}: CI low", f"{name}: CI high"]
+            columns += [
+                [cell[end] if isinstance(cell, Estimate) else None for cell in cells] for end in (1, 2)
+            ]
+    return pd.DataFrame(list(zip(*columns, strict=True)), columns=names, dtype=object)
+
+
+def to_markdown(table: Table) -> str:
+    def line(cells: list[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    lines = [f"**{markdown_text(table.caption)}**", "", line([markdown_text(name) for name in table.header])]
+    lines.append(line(["---" if i < table.text_columns else "---:" for i in range(len(table.header))]))
+    for index, row in enumerate(table.rows):
+        cells = [markdown_text(cell) if isinstance(cell, str) else show(cell) for cell in row]
+        lines.append(line([f"**{cell}**" if cell and index in table.strong_rows else cell for cell in cells]))
+    if table.note:
+        lines += ["", markdown_text(table.note)]
+    return "\n".join(lines) + "\n"
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,101 @@
+"""An assessment as text for a terminal, and as one tidy table."""
+
+import textwrap
+from collections.abc import Iterator
+
+import pandas as pd
+from rich.cells import cell_len
+
+from dissensus.corpus.readers.spelling import excerpt
+from dissensus.errors import printable
+from dissensus.evaluation.assessment import Assessment, Result
+from dissensus.evaluation.rows import tidy
+from dissensus.evaluation.subgroups import SubgroupRow
+from dissensus.render.formats import counted, joined
+from dissensus.render.table import Cell, Difference, Table
+from dissensus.report.sections.subgroups import subgroup_table
+from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES
+from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
+from dissensus.stats.metrics import class_metric_name
+
+_REVIEW = {"all": "Share flagged", "flagged": "Accuracy on the flagged", "rest": "Accuracy on the rest"}
+_EXPLAINED = {"all": "with a rationale", "correct": "and labelled correctly"}
+_MEASURES = {"token_f1": "Token F1", "auprc": "AUPRC"}
+_NOTE_WIDTH = 100
+
+
+def as_frame(assessment: Assessment) -> pd.DataFrame:
+    frame = tidy(assessment.results, Result)
+    if assessment.subgroups is None:
+        return frame
+    more = tidy(list(assessment.subgroups.rows()), SubgroupRow).rename(columns={"subgroup": "slice"})
+    more = more.assign(section="subgroups", n=more["n_harmless"] + more["n_harmful"])
+    sizes = dict.fromkeys(("n", "n_harmless", "n_harmful"), "Int64")
+    return pd.concat([frame, more], ignore_index=True).astype(sizes)
+
+
+def as_text(assessment: Assessment) -> str:
+    selection = assessment.selection
+    lines = [f"Scored {counted(len(selection.items), 'item')}. Brackets are 95% confidence intervals."]
+    lines += [f"  Left out: {count:,} {reason}" for reason, count in selection.left_out.items()]
+    if too_few_groups(selection.groups):
+        lines.append(f"  The items are in fewer than {LEAST_GROUPS} groups, so there are no intervals.")
+    return "\n\n".join(["\n".join(lines), *map(_aligned, _tables(assessment))])
+
+
+def _tables(assessment: Assessment) -> Iterator[Table]:
+    def section(name: str) -> list[Result]:
+        return [result for result in assessment.results if result.section == name]
+
+    overall = {result.metric: result.estimate for result in section("overall")}
+    rows: list[list[Cell]] = [[METRIC_NAMES[metric], overall[metric]] for metric in HEADLINE_METRICS]
+    yield Table("overall", "Overall", ["Measure", "Value"], rows)
+
+    rows = []
+    for index, (name, members) in enumerate(assessment.label_map.model_classes.items()):
+        figures = [overall[class_metric_name(metric, name)] for metric in ("precision", "recall", "f1")]
+        rows.append([name, joined(members), int((assessment.selection.labels == index).sum()), *figures])
+    header = ["Label", "Model's classes", "Items", "Precision", "Recall", "F1"]
+    yield Table("labels", "By label", header, rows, text_columns=2)
+
+    if review := section("review"):
+        rows = [[_REVIEW[result.slice], result.n, result.estimate] for result in review]
+        yield Table("review", "Flagged as needs_review", ["Measure", "Items", "Value"], rows)
+    for column in dict.fromkeys(result.column for result in section("by")):
+        rows = [[found.slice, found.n, found.estimate] for found in section("by") if found.column == column]
+        yield Table("by", f"By {excerpt(column)}", ["Value", "Items", "Accuracy"], rows)
+    if assessment.subgroups:
+        yield subgroup_table(assessment.subgroups, "subgroups", "By subgroup")
+    if explanations := section("explanations"):
+        yield _explanation_table(explanations)
+
+
+def _explanation_table(results: list[Result]) -> Table:
+    found = {(result.slice, result.metric): result for result in results}
+    rows: list[list[Cell]] = []
+    for part, posts in _EXPLAINED.items():
+        for measure, name in _MEASURES.items():
+            own, chance, lead = (found[part, measure + suffix] for suffix in ("", "_chance", "_lead"))
+            rows.append([posts, name, own.n, own.estimate, chance.estimate, Difference(*lead.estimate)])
+    return Table(
+        "explanations",
+        "Driving words against the annotators' rationales",
+        ["Posts", "Measure", "Items", "Model", "Chance", "Lead"],
+        rows,
+        "Means over posts. Chance picks as many tokens at random, or ranks them at random.",
+        text_columns=2,
+    )
+
+
+def _aligned(table: Table) -> str:
+    # A corpus's names may hold line breaks and a terminal's control codes.
+    rows = [[excerpt(cell) for cell in row] for row in [table.header, *table.shown.to_numpy().tolist()]]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = [table.caption]
+    for row in rows:
+        cells = []
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if index < table.text_columns else padding + cell)
+        lines.append(f"  {'  '.join(cells)}".rstrip())
+    return "\n".join([*lines, *textwrap.wrap(printable(table.note), _NOTE_WIDTH)])

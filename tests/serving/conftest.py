@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from dissensus.corpus.simulated import CLASSES, simulate_corpus
+from dissensus.corpus.text import common_words
+from dissensus.models import model_class
+from dissensus.models.base import Examples, Setup, Watcher
+from dissensus.serving.packaging import write_mlflow_model
+from dissensus.serving.predictor import Predictor
+from dissensus.stats.review import ReviewRule, ReviewSpec
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    return simulate_corpus(300)
+
+
+@pytest.fixture(scope="session")
+def fit_predictor(reviews):
+    def fit(**setup):
+        labels = reviews.votes.groupby("item_id")["label"].first().map(CLASSES.index).to_numpy()
+        examples = Examples(reviews.items, np.eye(3)[labels])
+        model = model_class("lr")(Setup(classes=CLASSES, **setup), {"C": 10, "ngrams": 1})
+        model.fit(examples, examples, Watcher())
+        probabilities = Predictor(model, 1.3).probabilities(reviews.items)
+        return Predictor(
+            model,
+            1.3,
+            ReviewRule.fit(labels, probabilities, ReviewSpec()),
+            common_words(reviews.items["text"]),
+        )
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def predictor(fit_predictor):
+    return fit_predictor()
+
+
+@pytest.fixture(scope="session")
+def model_folder(predictor, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored") / "model"
+    write_mlflow_model(predictor, folder, {})
+    return folder
