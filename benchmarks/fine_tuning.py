@@ -65,9 +65,9 @@ def product_rates(machine: Machine) -> list[float]:
 
 
 def time_dissensus(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float, str]:
-    from dissensus.models.base import Watcher
+    from dissensus.models.base import Callback
 
-    class Stopwatch(Watcher):
+    class Stopwatch(Callback):
         def curve(self, step: int, **values: float) -> None:
             if step == 1 and "epoch_val_loss" in values:
                 self.start = clock()

@@ -68,20 +68,20 @@ def survey(data: str) -> tuple[Posts, Machine]:
     return Posts(items["text"].tolist(), labels.tolist(), corpus.classes), Machine(device, dtype, name)
 
 
-def fit_dissensus(checkpoint: str, posts: Posts, epochs: int, watcher=None):
+def fit_dissensus(checkpoint: str, posts: Posts, epochs: int, callback=None):
     """Texts are not cleaned, so that both sides get the same tokens."""
     import numpy as np
     import pandas as pd
 
-    from dissensus.models.base import Examples, Setup, Watcher
+    from dissensus.models.base import Callback, Dataset, Setup
     from dissensus.models.encoder import EncoderModel
 
-    examples = Examples(pd.DataFrame({"text": posts.texts}), np.eye(len(posts.classes))[posts.labels])
+    examples = Dataset(pd.DataFrame({"text": posts.texts}), np.eye(len(posts.classes))[posts.labels])
     settings = {"epochs": epochs, "patience": None, "batch_size": BATCH, "max_length": MAX_LENGTH}
     model = EncoderModel(
         Setup(classes=posts.classes, cleaning="none"), {"checkpoint": checkpoint, **settings}
     )
-    model.fit(examples, examples.take(np.arange(2)), watcher or Watcher())
+    model.fit(examples, examples.take(np.arange(2)), callback or Callback())
     return model
 
 

@@ -23,17 +23,17 @@ def prepare(folder: Path, files: dict[Path, int]) -> None:
     from dissensus.corpus.simulated import CLASSES, simulate_corpus
     from dissensus.corpus.text import common_words
     from dissensus.models import model_class
-    from dissensus.models.base import Examples, Setup, Watcher
+    from dissensus.models.base import Callback, Dataset, Setup
     from dissensus.serving.packaging import write_mlflow_model
     from dissensus.serving.predictor import Predictor
     from dissensus.stats.review import ReviewRule, ReviewSpec
 
     corpus = simulate_corpus(DISTINCT_REVIEWS)
     labels = corpus.votes.groupby("item_id")["label"].first().map(CLASSES.index).to_numpy()
-    examples = Examples(corpus.items, np.eye(len(CLASSES))[labels])
+    examples = Dataset(corpus.items, np.eye(len(CLASSES))[labels])
     model = model_class("lr")(Setup(classes=CLASSES), {})
-    model.fit(examples, examples, Watcher())
-    review = ReviewRule.fit(labels, model.predict(examples), ReviewSpec())
+    model.fit(examples, examples, Callback())
+    review = ReviewRule.fit(labels, model.predict_proba(examples), ReviewSpec())
     write_mlflow_model(
         Predictor(model, 1.0, review, common_words(corpus.items["text"])), folder / "model", {}
     )

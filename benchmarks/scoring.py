@@ -51,7 +51,7 @@ def time_dissensus(folder: Path, warm_up: list[str], texts: list[str]) -> Timing
     from dissensus.models.base import Inputs
 
     model = load_model(folder)
-    return measure(lambda batch: model.predict(Inputs(pd.DataFrame({"text": batch}))), warm_up, texts)
+    return measure(lambda batch: model.predict_proba(Inputs(pd.DataFrame({"text": batch}))), warm_up, texts)
 
 
 def time_pipeline(checkpoint: str, warm_up: list[str], texts: list[str]) -> Timing:

@@ -19,7 +19,7 @@ from nbclient import NotebookClient
 
 from dissensus.cli import app
 from dissensus.corpus.simulated import simulate_corpus
-from dissensus.models.base import Setup, Watcher
+from dissensus.models.base import Callback, Setup
 from dissensus.studies.plan import make_plan
 from tests import services
 from tests.manual import PAGES, PROJECT, anchors, blocks, commands, links, tokens
@@ -161,10 +161,10 @@ def test_the_example_of_a_new_family_learns_and_is_stored(tmp_path):
     names = {}
     exec(blocks(PROJECT / "docs" / "architecture.md", "python")[0], names)
     fitted, loaded = (names["BayesModel"](Setup(classes=CLASSES), {"alpha": 0.1}) for _ in range(2))
-    fitted.fit(planted(0), planted(1), Watcher())
+    fitted.fit(planted(0), planted(1), Callback())
     fitted.save_weights(tmp_path)
     loaded.load_weights(tmp_path)
-    assert (loaded.predict(planted(2)).argmax(axis=1) == planted(2).labels).mean() > 0.9
+    assert (loaded.predict_proba(planted(2)).argmax(axis=1) == planted(2).labels).mean() > 0.9
 
 
 @each_page

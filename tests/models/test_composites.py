@@ -4,7 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from dissensus.models import load_model, model_class, save_model
-from dissensus.models.base import Examples, Inputs, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Inputs, Setup
 from dissensus.stats.metrics import f1_weighted
 from tests.models.test_families import CLASSES, planted
 
@@ -15,13 +15,13 @@ class Oracle:
     def __init__(self, logits):
         self.opinions, self.asked = softmax(logits, axis=1), 0
 
-    def predict(self, inputs):
+    def predict_proba(self, inputs):
         self.asked += len(inputs)
         return self.opinions[inputs.table["text"].astype(int)]
 
 
 def numbered(labels, start, stop, classes=3):
-    return Examples(
+    return Dataset(
         pd.DataFrame({"text": np.arange(start, stop).astype(str)}), np.eye(classes)[labels[start:stop]]
     )
 
@@ -29,7 +29,7 @@ def numbered(labels, start, stop, classes=3):
 def combined(family, members, validation, classes=CLASSES, **settings):
     model = model_class(family)(Setup(classes=classes), settings)
     model.members = dict(enumerate(members))
-    model.fit(validation, validation, Watcher())
+    model.fit(validation, validation, Callback())
     return model
 
 
@@ -41,8 +41,8 @@ def test_an_ensemble_of_independent_opinions_beats_each(method, classes):
     members = [Oracle(np.eye(classes)[labels] + random.normal(size=(2_000, classes))) for _ in range(3)]
     validation, test = numbered(labels, 0, 500, classes), numbered(labels, 500, 2_000, classes)
     model = combined("ensemble", members, validation, CLASSES[:classes], method=method)
-    assert f1_weighted(test.labels, model.predict(test)) > 0.06 + max(
-        f1_weighted(test.labels, member.predict(test)) for member in members
+    assert f1_weighted(test.labels, model.predict_proba(test)) > 0.06 + max(
+        f1_weighted(test.labels, member.predict_proba(test)) for member in members
     )
 
 
@@ -51,7 +51,7 @@ def test_an_ensemble_of_noise_gains_nothing_by_fitting_the_validation_items():
     labels = np.arange(120) % 3
     validation = numbered(labels, 0, 120)
     model = combined("ensemble", [Oracle(random.normal(size=(120, 3))) for _ in range(25)], validation, C=100)
-    assert f1_weighted(labels, model.predict(validation)) > 0.8
+    assert f1_weighted(labels, model.predict_proba(validation)) > 0.8
     assert f1_weighted(labels, model.predict_validation(validation)) < 0.45
 
 
@@ -69,7 +69,7 @@ def test_a_cascade_asks_the_costly_model_about_the_hard_items_alone():
     costly = Oracle(4 * np.eye(3)[labels])
     model = combined("cascade", [cheap, costly], numbered(labels, 0, 1_000), tolerance=0.01)
     costly.asked, test = 0, numbered(labels, 1_000, 2_000)
-    assert f1_weighted(test.labels, model.predict(test)) > 0.97
+    assert f1_weighted(test.labels, model.predict_proba(test)) > 0.97
     assert costly.asked == pytest.approx((~easy[1_000:]).sum(), abs=40)
 
 
@@ -79,11 +79,11 @@ def test_answers_alike_after_saving_in_any_order(family, tmp_path):
         model_class(name)(Setup(classes=CLASSES), {"max_terms": n}) for name, n in (("lr", 6), ("lgbm", 99))
     ]
     for member in members:
-        member.fit(planted(0), planted(0), Watcher())
+        member.fit(planted(0), planted(0), Callback())
     model, texts = combined(family, members, planted(1)), [*planted(2, 30).table["text"], ""]
-    expected = model.predict(Inputs(pd.DataFrame({"text": texts})))
+    expected = model.predict_proba(Inputs(pd.DataFrame({"text": texts})))
     save_model(model, tmp_path)
-    answers = load_model(tmp_path).predict(
+    answers = load_model(tmp_path).predict_proba(
         Inputs(pd.DataFrame({"text": texts[::-1]}, index=[7] * len(texts)))
     )
     assert answers[::-1] == pytest.approx(expected, abs=1e-12)
@@ -93,7 +93,7 @@ def test_answers_alike_after_saving_in_any_order(family, tmp_path):
 def test_the_first_trees_of_a_fit_are_the_fit_with_fewer_trees(family):
     long, short = (model_class(family)(Setup(classes=CLASSES), {"n_estimators": n}) for n in (12, 5))
     for model in (long, short):
-        model.fit(planted(0), planted(0), Watcher())
+        model.fit(planted(0), planted(0), Callback())
     test = planted(1)
-    assert np.array_equal(long.shortened({"n_estimators": 5}).predict(test), short.predict(test))
-    assert not np.array_equal(long.predict(test), short.predict(test))
+    assert np.array_equal(long.shortened({"n_estimators": 5}).predict_proba(test), short.predict_proba(test))
+    assert not np.array_equal(long.predict_proba(test), short.predict_proba(test))

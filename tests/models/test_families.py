@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from dissensus.errors import InputError
 from dissensus.models import FAMILIES, load_model, model_class, save_model
-from dissensus.models.base import Examples, Inputs, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Inputs, Setup
 
 CLASSES = ("good", "fair", "bad")
 CLUES = np.array(["lovely", "plain", "awful"])
@@ -39,7 +39,7 @@ def planted(seed, size=240):
     table = pd.DataFrame(
         {"text": [f"{filler} {clue}" for filler, clue in zip(fillers, CLUES[labels], strict=True)]}
     )
-    return Examples(table, np.eye(3)[labels])
+    return Dataset(table, np.eye(3)[labels])
 
 
 @pytest.fixture(params=[name for name, family in FAMILIES.items() if not family.composite])
@@ -47,7 +47,7 @@ def fit(request, tiny_encoder):
     def fit(train, **setup):
         extra = {"checkpoint": str(tiny_encoder)} if request.param == "encoder" else {}
         model = model_class(request.param)(Setup(classes=CLASSES, **setup), SETTINGS[request.param] | extra)
-        model.fit(train, train, Watcher())
+        model.fit(train, train, Callback())
         return model
 
     return fit
@@ -55,29 +55,31 @@ def fit(request, tiny_encoder):
 
 def test_learns_a_planted_rule_and_answers_alike_after_saving_in_any_order(fit, tmp_path):
     model, test = fit(planted(0)), planted(1, 60)
-    assert (model.predict(test).argmax(axis=1) == test.labels).mean() > 0.95
+    assert (model.predict_proba(test).argmax(axis=1) == test.labels).mean() > 0.95
 
     texts = [*test.table["text"], "", "!!!", "soup " * 5000, "这是一个测试", "[SEP] <pad>"]
-    expected = model.predict(Inputs(pd.DataFrame({"text": texts})))
+    expected = model.predict_proba(Inputs(pd.DataFrame({"text": texts})))
     assert expected.sum(axis=1) == pytest.approx(1)
     save_model(model, tmp_path)
     loaded = load_model(tmp_path)
-    assert loaded.predict(Inputs(pd.DataFrame({"text": texts[::-1]})))[::-1] == pytest.approx(
+    assert loaded.predict_proba(Inputs(pd.DataFrame({"text": texts[::-1]})))[::-1] == pytest.approx(
         expected, abs=1e-5
     )
-    assert loaded.predict(Inputs(pd.DataFrame({"text": texts[:1]}))) == pytest.approx(expected[:1], abs=1e-5)
+    assert loaded.predict_proba(Inputs(pd.DataFrame({"text": texts[:1]}))) == pytest.approx(
+        expected[:1], abs=1e-5
+    )
     assert {path.suffix for path in tmp_path.rglob("*.*")} <= {".json", ".skops", ".txt", ".safetensors"}
 
 
 def test_the_same_seed_gives_the_same_model(fit):
-    first, second = (fit(planted(0, 60)).predict(planted(1, 30)) for _ in range(2))
+    first, second = (fit(planted(0, 60)).predict_proba(planted(1, 30)) for _ in range(2))
     assert np.array_equal(first, second)
 
 
 def test_soft_targets_are_learnt_as_shares(fit):
     train = planted(0)
     shares = np.array([[0.7, 0.3, 0], [0, 0.6, 0.4], [0, 0, 1]])
-    predicted = fit(Examples(train.table, shares[train.labels])).predict(train)
+    predicted = fit(Dataset(train.table, shares[train.labels])).predict_proba(train)
     means = [predicted[train.labels == label].mean(axis=0) for label in range(3)]
     assert np.array(means) == pytest.approx(shares, abs=0.12)
 
@@ -88,7 +90,7 @@ def test_metadata_is_used_and_unseen_or_missing_values_get_an_answer(fit, tmp_pa
         {"text": "the soup", "site": np.where(labels == 0, "7", "b"), "likes": (labels == 2) * 50.0}
     )
     save_model(
-        fit(Examples(table, np.eye(3)[labels]), columns={"site": "category", "likes": "number"}), tmp_path
+        fit(Dataset(table, np.eye(3)[labels]), columns={"site": "category", "likes": "number"}), tmp_path
     )
     asked = pd.DataFrame(
         {"text": "the soup", "site": [7.0, " B", "b", "new", None], "likes": [0, "0", 50, None, 1e9]}
@@ -97,7 +99,7 @@ def test_metadata_is_used_and_unseen_or_missing_values_get_an_answer(fit, tmp_pa
     answers, swapped = model.predict_variants(
         [inputs, inputs.with_column("likes", np.array([0, 50, 0, 0, 0]))]
     )
-    assert answers == pytest.approx(model.predict(Inputs(asked)))
+    assert answers == pytest.approx(model.predict_proba(Inputs(asked)))
     assert swapped[:3].argmax(axis=1).tolist() == [0, 2, 1]
     assert answers[:3].argmax(axis=1).tolist() == [0, 1, 2]
     assert answers.sum(axis=1) == pytest.approx(1)
@@ -108,10 +110,10 @@ def test_each_head_learns_its_own_annotator(fit):
     train = planted(0)
     strict = np.where(train.labels == 1, 2, train.labels)
     votes = np.column_stack([train.labels + 1, np.where(np.arange(240) % 2, strict + 1, 0)])
-    model = fit(Examples(train.table, train.targets, csr_array(votes)), annotators=("mild", "strict"))
+    model = fit(Dataset(train.table, train.targets, csr_array(votes)), annotators=("mild", "strict"))
     heads = model.predict_heads(train)
     assert (heads.argmax(axis=2) == np.column_stack([train.labels, strict])).mean() > 0.95
-    assert model.predict(train) == pytest.approx(heads.mean(axis=1))
+    assert model.predict_proba(train) == pytest.approx(heads.mean(axis=1))
 
 
 def test_unknown_names_get_the_closest_match():

@@ -10,7 +10,7 @@ from dissensus.corpus.simulated import simulate_corpus
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.text import clean
 from dissensus.errors import InputError
-from dissensus.models.base import Examples, Inputs, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Inputs, Setup
 from dissensus.models.features import nltk_data as tables
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.features.text_statistics import text_statistics
@@ -74,8 +74,10 @@ def test_metadata_is_scaled_and_coded_by_the_training_items_alone():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_logistic_regression_answers_as_scikit_learns_pipeline(classes):
     texts = [clean(text) for text in simulate_corpus(90).items["text"]]
-    examples = Examples(pd.DataFrame({"text": texts}), np.eye(classes)[np.arange(90) % classes])
+    examples = Dataset(pd.DataFrame({"text": texts}), np.eye(classes)[np.arange(90) % classes])
     ours = LogisticModel(Setup(classes=tuple("abc"[:classes])), {"C": 3})
-    ours.fit(examples, examples, Watcher())
+    ours.fit(examples, examples, Callback())
     theirs = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=3))
-    assert ours.predict(examples) == pytest.approx(theirs.fit(texts, examples.labels).predict_proba(texts))
+    assert ours.predict_proba(examples) == pytest.approx(
+        theirs.fit(texts, examples.labels).predict_proba(texts)
+    )

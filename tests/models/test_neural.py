@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dissensus.models import load_model, save_model
-from dissensus.models.base import Examples, Inputs, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Inputs, Setup
 from dissensus.models.encoder import EncoderBody, EncoderModel
 from dissensus.models.gru import GruModel
 from dissensus.models.neural import kernels, packed_encoder
@@ -25,7 +25,7 @@ SIZES = {
     "initializer_range": 0.2,
 }
 SETUP = Setup(classes=("a", "b"))
-EXAMPLES = Examples(pd.DataFrame({"text": ["lovely soup", "the awful soup"] * 16}), np.eye(2)[[0, 1] * 16])
+EXAMPLES = Dataset(pd.DataFrame({"text": ["lovely soup", "the awful soup"] * 16}), np.eye(2)[[0, 1] * 16])
 LENGTHS = (1, 70, 5, 12, 33, 12, 2, 40)
 
 
@@ -219,11 +219,11 @@ def test_mixed_precision_learns_and_stays_close_to_full_precision(tiny_encoder, 
     model = EncoderModel(SETUP, settings)
     model.hardware = Hardware(torch.device("cpu"), dtype)
     assert model.hardware.scaler().is_enabled() == (dtype == torch.float16)
-    model.fit(EXAMPLES, EXAMPLES, Watcher())
-    mixed = model.predict(EXAMPLES)
+    model.fit(EXAMPLES, EXAMPLES, Callback())
+    mixed = model.predict_proba(EXAMPLES)
     assert mixed.argmax(axis=1).tolist() == EXAMPLES.labels.tolist()
     model.hardware = Hardware(torch.device("cpu"), torch.float32)
-    assert model.predict(EXAMPLES) == pytest.approx(mixed, abs=0.02)
+    assert model.predict_proba(EXAMPLES) == pytest.approx(mixed, abs=0.02)
 
 
 def test_an_encoder_that_is_not_packed_learns(tiny_encoder, tmp_path):
@@ -233,8 +233,8 @@ def test_an_encoder_that_is_not_packed_learns(tiny_encoder, tmp_path):
     new_encoder("distilbert", **sizes).save_pretrained(tmp_path)
     settings = {"checkpoint": str(tmp_path), "learning_rate": 0.01, "epochs": 6, "batch_size": 8}
     model = EncoderModel(SETUP, settings | {"patience": None})
-    model.fit(EXAMPLES, EXAMPLES, Watcher())
-    assert model.predict(EXAMPLES)[np.arange(32), EXAMPLES.labels].min() > 0.9
+    model.fit(EXAMPLES, EXAMPLES, Callback())
+    assert model.predict_proba(EXAMPLES)[np.arange(32), EXAMPLES.labels].min() > 0.9
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.02)])
@@ -242,21 +242,21 @@ def test_probabilities_depend_on_neither_batch_nor_order(tiny_encoder, dtype, to
     settings = {"learning_rate": 0.003, "epochs": 10, "batch_size": 8, "patience": None}
     model = EncoderModel(SETUP, {"checkpoint": str(tiny_encoder), **settings})
     model.hardware = Hardware(torch.device("cpu"), dtype)
-    model.fit(EXAMPLES, EXAMPLES, Watcher())
+    model.fit(EXAMPLES, EXAMPLES, Callback())
     random, words = np.random.default_rng(0), ["lovely", "soup", "the", "awful"]
     table = pd.DataFrame(
         {"text": [" ".join(random.choice(words, size)) for size in random.integers(0, 70, 99)]}
     )
-    together = model.predict(Inputs(table))
+    together = model.predict_proba(Inputs(table))
     assert together[:, 0].std() > 0.05
-    assert model.predict(Inputs(table[::-1]))[::-1] == pytest.approx(together, abs=tolerance)
-    alone = np.concatenate([model.predict(Inputs(table[row : row + 1])) for row in range(20)])
+    assert model.predict_proba(Inputs(table[::-1]))[::-1] == pytest.approx(together, abs=tolerance)
+    alone = np.concatenate([model.predict_proba(Inputs(table[row : row + 1])) for row in range(20)])
     assert alone == pytest.approx(together[:20], abs=tolerance)
 
 
 def test_variants_of_the_metadata_are_tokenised_once(monkeypatch):
     model = GruModel(SETUP, {"hidden_size": 8, "epochs": 1})
-    model.fit(EXAMPLES, EXAMPLES, Watcher())
+    model.fit(EXAMPLES, EXAMPLES, Callback())
     tokenize, calls = model.tokenize, []
     monkeypatch.setattr(model, "tokenize", lambda inputs: calls.append(inputs) or tokenize(inputs))
     model.predict_variants([Inputs(EXAMPLES.table) for _ in range(3)])
@@ -265,13 +265,13 @@ def test_variants_of_the_metadata_are_tokenised_once(monkeypatch):
 
 def test_the_stored_size_is_foreseen(tiny_encoder, tmp_path):
     texts = [f"w{row} w{row + 1} x{row} x{row + 1}" for row in range(64)]
-    examples = Examples(pd.DataFrame({"text": texts}), np.eye(2)[[0, 1] * 32])
+    examples = Dataset(pd.DataFrame({"text": texts}), np.eye(2)[[0, 1] * 32])
     gru = GruModel(SETUP, {"epochs": 1})
     encoder = EncoderModel(SETUP, {"checkpoint": str(tiny_encoder), "epochs": 1})
     for model, allowed in ((gru, 20_000), (encoder, 4_000_000)):
         model.prepare()
         foreseen = model.stored_bytes(len(examples))
-        model.fit(examples, examples, Watcher())
+        model.fit(examples, examples, Callback())
         save_model(model, tmp_path / model.family)
         stored = sum(path.stat().st_size for path in (tmp_path / model.family).rglob("*") if path.is_file())
         assert foreseen == pytest.approx(stored, abs=allowed)
@@ -287,23 +287,23 @@ def test_early_stopping_returns_to_the_best_epoch(monkeypatch):
 
     monkeypatch.setattr("dissensus.models.neural.model.f1_weighted", score)
     model = GruModel(SETUP, {"hidden_size": 8, "epochs": 9, "patience": 2})
-    model.fit(EXAMPLES, EXAMPLES, Watcher())
+    model.fit(EXAMPLES, EXAMPLES, Callback())
     assert len(seen) == 4
-    assert np.array_equal(model.predict(Inputs(EXAMPLES.table)), seen[1])
+    assert np.array_equal(model.predict_proba(Inputs(EXAMPLES.table)), seen[1])
     assert not np.array_equal(seen[1], seen[3])
 
 
 def test_divergence_is_an_error():
     with pytest.raises(DivergedError, match="lower the learning rate"):
         GruModel(SETUP, {"hidden_size": 8, "learning_rate": 1e30, "batch_size": 4}).fit(
-            EXAMPLES, EXAMPLES, Watcher()
+            EXAMPLES, EXAMPLES, Callback()
         )
 
 
 def test_a_gru_is_saved_when_its_weights_share_one_buffer_as_on_cuda(tmp_path):
     model = GruModel(SETUP, {"hidden_size": 8, "epochs": 1})
-    model.fit(EXAMPLES, EXAMPLES, Watcher())
+    model.fit(EXAMPLES, EXAMPLES, Callback())
     weights = list(model.network.body.gru.parameters())
     torch.nn.utils.vector_to_parameters(torch.nn.utils.parameters_to_vector(weights), weights)
     save_model(model, tmp_path)
-    assert load_model(tmp_path).predict(EXAMPLES) == pytest.approx(model.predict(EXAMPLES))
+    assert load_model(tmp_path).predict_proba(EXAMPLES) == pytest.approx(model.predict_proba(EXAMPLES))

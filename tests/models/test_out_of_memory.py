@@ -7,7 +7,7 @@ import torch
 from scipy.sparse import csr_array
 
 from dissensus.errors import InputError
-from dissensus.models.base import Examples, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Setup
 from dissensus.models.gru import GruBody, GruModel
 from dissensus.models.neural.hardware import Hardware
 
@@ -43,12 +43,12 @@ def examples():
     random, words = np.random.default_rng(0), ["lovely", "soup", "the", "awful"]
     texts = [" ".join(random.choice(words, size)) for size in random.integers(1, 9, 30)]
     table = pd.DataFrame({"text": texts, "likes": random.normal(size=30)})
-    return Examples(table, random.dirichlet([3, 1, 1], 30))
+    return Dataset(table, random.dirichlet([3, 1, 1], 30))
 
 
 def fit(examples, dtype=torch.float32, **settings):
     """The model, each step's gradient as it reaches the clipping, and the losses."""
-    annotators = () if examples.head_votes is None else ("x", "y", "z")
+    annotators = () if examples.annotator_votes is None else ("x", "y", "z")
     setup = Setup(classes=("a", "b", "c"), annotators=annotators, columns={"likes": "number"})
     model, gradients, losses = GruModel(setup, SETTINGS | settings), [], []
     model.hardware = Hardware(torch.device("cpu"), dtype)
@@ -59,7 +59,7 @@ def fit(examples, dtype=torch.float32, **settings):
         gradients.append(torch.cat([weights.grad.flatten() for weights in parameters]))
         return clip(parameters, limit)
 
-    class Losses(Watcher):
+    class Losses(Callback):
         def curve(self, step, **values):
             losses.append(values.get("train_loss", 0))
 
@@ -75,7 +75,7 @@ def fit(examples, dtype=torch.float32, **settings):
 def test_micro_batches_give_the_whole_batchs_gradients(room, examples, heads, backwards, items, refused):
     if heads:  # from none to three votes an item
         votes = np.random.default_rng(0).choice(4, (30, 3), p=[0.55, 0.15, 0.15, 0.15])
-        examples.head_votes = csr_array(votes)
+        examples.annotator_votes = csr_array(votes)
     whole, expected, expected_losses = fit(examples, class_weight="balanced")
     room.items, room.fails_backwards = items, backwards
     split, gradients, losses = fit(examples, class_weight="balanced")
@@ -95,19 +95,19 @@ def test_micro_batches_work_with_a_scaled_loss(room, examples):
 
 def test_scoring_halves_its_batches_and_keeps_the_size(room, examples):
     model = fit(examples)[0]
-    expected = model.predict(examples)
+    expected = model.predict_proba(examples)
     room.items = 3
-    assert model.predict(examples) == pytest.approx(expected, abs=1e-6)
+    assert model.predict_proba(examples) == pytest.approx(expected, abs=1e-6)
     assert room.refused[0] == 30
     room.refused.clear()
-    assert model.predict(examples) == pytest.approx(expected, abs=1e-6)
+    assert model.predict_proba(examples) == pytest.approx(expected, abs=1e-6)
     assert not room.refused
 
 
 def test_an_item_that_does_not_fit_is_a_clear_error(room, examples):
     model = fit(examples)[0]
     room.items = 0
-    for work in (model.predict, fit):
+    for work in (model.predict_proba, fit):
         with pytest.raises(InputError, match=r"even with one item.*max_length"):
             work(examples)
         assert room.refused[-1] == 1

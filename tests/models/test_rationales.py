@@ -7,12 +7,12 @@ import torch
 import transformers
 
 from dissensus.corpus.corpus import Corpus
-from dissensus.corpus.rationales import training_marks
+from dissensus.corpus.rationales import training_masks
 from dissensus.errors import InputError
 from dissensus.models import load_model, model_class, save_model
-from dissensus.models.base import Examples, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Setup
 from dissensus.models.encoder import EncoderBody
-from dissensus.models.features.token_marks import token_marks
+from dissensus.models.features.token_masks import token_masks
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
 from tests.models.test_families import CLASSES, planted
@@ -30,14 +30,14 @@ def test_only_training_items_get_marks_and_an_unexplained_class_gets_zeros():
     corpus = Corpus(
         "made up", rows.assign(text="two words"), pd.DataFrame(), ("good", "bad"), rationales=masks
     )
-    assert training_marks(corpus, rows) == [[1, 0], [], [0, 0], [], []]
+    assert training_masks(corpus, rows) == [[1, 0], [], [0, 0], [], []]
     with pytest.raises(InputError, match="no training item"):
-        training_marks(corpus, rows[1:])
+        training_masks(corpus, rows[1:])
 
 
 def test_marks_follow_their_words_through_cleaning_and_word_pieces():
     offsets = [(0, 0), (0, 6), (7, 10), (10, 12), (13, 17), (0, 0)]  # of "<user> awful soup"
-    assert token_marks("@cook !! AWFUL soup", np.array([0, 0, 1, 0]), "social", offsets).tolist() == [
+    assert token_masks("@cook !! AWFUL soup", np.array([0, 0, 1, 0]), "social", offsets).tolist() == [
         -1,
         0,
         1,
@@ -45,7 +45,7 @@ def test_marks_follow_their_words_through_cleaning_and_word_pieces():
         0,
         -1,
     ]
-    assert set(token_marks("@cook !! AWFUL soup", np.array([]), "social", offsets)) == {-1}
+    assert set(token_masks("@cook !! AWFUL soup", np.array([]), "social", offsets)) == {-1}
 
 
 @pytest.mark.parametrize(("kind", "layer"), [("bert", -2), ("electra", -1)])
@@ -64,7 +64,7 @@ def test_token_states_are_the_padded_models(kind, layer):
 
 
 def test_the_second_head_learns_planted_marks_and_is_not_stored(tiny_encoder, tmp_path):
-    class Losses(Watcher, list):
+    class Losses(Callback, list):
         def curve(self, step, **values):
             self.extend(value for name, value in values.items() if name == "train_loss")
 
@@ -75,10 +75,10 @@ def test_the_second_head_learns_planted_marks_and_is_not_stored(tiny_encoder, tm
         model_class("encoder")(Setup(classes=CLASSES), settings | {"rationale_weight": 10}),
         Losses(),
     )
-    model.fit(Examples(plain.table, plain.targets, marks=marks), plain, losses)
+    model.fit(Dataset(plain.table, plain.targets, rationale_masks=marks), plain, losses)
     assert losses[0] > 2 > 0.5 > losses[-1]
     save_model(model, tmp_path)
-    assert load_model(tmp_path).predict(plain) == pytest.approx(model.predict(plain))
+    assert load_model(tmp_path).predict_proba(plain) == pytest.approx(model.predict_proba(plain))
 
 
 def test_a_study_trains_on_rationales_and_again_when_they_change(tiny_encoder, tmp_path, runs_of):

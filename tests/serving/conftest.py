@@ -4,7 +4,7 @@ import pytest
 from dissensus.corpus.simulated import CLASSES, simulate_corpus
 from dissensus.corpus.text import common_words
 from dissensus.models import model_class
-from dissensus.models.base import Examples, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Setup
 from dissensus.serving.packaging import write_mlflow_model
 from dissensus.serving.predictor import Predictor
 from dissensus.stats.review import ReviewRule, ReviewSpec
@@ -19,10 +19,10 @@ def reviews():
 def fit_predictor(reviews):
     def fit(**setup):
         labels = reviews.votes.groupby("item_id")["label"].first().map(CLASSES.index).to_numpy()
-        examples = Examples(reviews.items, np.eye(3)[labels])
+        examples = Dataset(reviews.items, np.eye(3)[labels])
         model = model_class("lr")(Setup(classes=CLASSES, **setup), {"C": 10, "ngrams": 1})
-        model.fit(examples, examples, Watcher())
-        probabilities = Predictor(model, 1.3).probabilities(reviews.items)
+        model.fit(examples, examples, Callback())
+        probabilities = Predictor(model, 1.3).predict_proba(reviews.items)
         return Predictor(
             model,
             1.3,

@@ -8,7 +8,7 @@ import pytest
 from dissensus import InputError
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.models import model_class
-from dissensus.models.base import Examples, Inputs, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Inputs, Setup
 from dissensus.render.table import write_csv
 from dissensus.serving.batch import score_file
 from dissensus.serving.predictor import Predictor
@@ -153,7 +153,7 @@ def test_ids_survive_a_minus_sign_and_being_a_pandas_index(predictor, tmp_path, 
 def test_a_category_is_read_as_in_training_whatever_the_other_rows_hold(score, trained, typed):
     table = pd.DataFrame({"text": ["tea"] * 8, "app": trained * 4})
     model = model_class("lr")(Setup(classes=("a", "b"), columns={"app": "category"}), {"C": 100})
-    model.fit(Examples(table, np.eye(2)[[0, 1] * 4]), None, Watcher())
+    model.fit(Dataset(table, np.eye(2)[[0, 1] * 4]), None, Callback())
     for other in ("2", "beta"):
         answers = score({"text": ["tea"] * 2, "app": [typed, other]}, predictor=Predictor(model, 1))
-        assert answers["p_a"][0] == pytest.approx(model.predict(Inputs(table))[0, 0])
+        assert answers["p_a"][0] == pytest.approx(model.predict_proba(Inputs(table))[0, 0])

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from dissensus.models import FAMILIES, model_class
-from dissensus.models.base import Examples, Setup, Watcher
+from dissensus.models.base import Callback, Dataset, Setup
 from dissensus.serving import explanation
 from dissensus.serving.explanation import MAX_WORDS, Word, driving_words, word_weights
 from dissensus.serving.predictor import Predictor
@@ -29,14 +29,14 @@ def planted(seed, size):
         " ".join(random.permutation([*random.choice(fillers, random.integers(1, 7)), *clues[n]]))
         for n in labels
     ]
-    return Examples(pd.DataFrame({"text": texts}), np.eye(3)[labels])
+    return Dataset(pd.DataFrame({"text": texts}), np.eye(3)[labels])
 
 
 def fitted(family, **extra):
     model = model_class(family)(Setup(classes=("fine", "bad", "dull")), SETTINGS.get(family, {}) | extra)
     if FAMILIES[family].composite:
         model.members = {name: fitted(name) for name in ("lr", "rf")}
-    model.fit(planted(0, 180), planted(1, 30), Watcher())
+    model.fit(planted(0, 180), planted(1, 30), Callback())
     return model
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dissensus.errors import InputError
-from dissensus.models.base import Setup, Watcher
+from dissensus.models.base import Callback, Setup
 from dissensus.tuning.fitting import run_task
 from dissensus.tuning.pools import open_pool, processes
 from dissensus.tuning.pools.processes import ProcessPool, worker_environments
@@ -28,16 +28,16 @@ def test_a_local_pool_outlives_a_worker_and_keeps_neural_trials_to_its_gpus():
     task = FitTask("lr", Setup(classes=CLASSES), [{"C": 2}], TuningData("planted", planted(0), planted(1)))
     with closing(ProcessPool(1, ["0"])) as pool:
         os.kill(pool._workers[0].process.pid, signal.SIGKILL)
-        pool.submit(task, Watcher())
+        pool.submit(task, Callback())
         assert not pool.has_room(neural=True)
         _, [fit] = pool.next_done()
-        assert np.array_equal(fit.raw, run_task(task, Watcher())[0].raw)
+        assert np.array_equal(fit.raw, run_task(task, Callback())[0].raw)
 
-        pool.submit(replace(task, variants=[{"C": -1}]), Watcher())
+        pool.submit(replace(task, variants=[{"C": -1}]), Callback())
         with pytest.raises(InputError, match="greater than 0"):
             pool.next_done()
     with closing(ProcessPool(2, ["0"])) as pool:
-        pool.submit(replace(task, family="gru", data=None), Watcher())
+        pool.submit(replace(task, family="gru", data=None), Callback())
         assert (pool.has_room(neural=True), pool.has_room(neural=False)) == (False, True)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from dissensus.corpus.aggregation import posterior
 from dissensus.corpus.conditions import Condition, Task
 from dissensus.corpus.corpus import SPLITS, Corpus
-from dissensus.corpus.rationales import training_marks
+from dissensus.corpus.rationales import training_masks
 from dissensus.corpus.splitting import clusters
 from dissensus.corpus.tally import NO_LABEL, tally
 from dissensus.errors import InputError
@@ -87,7 +87,7 @@ def apply_condition(
     names = rows.pop("code").map(dict(enumerate(classes)))
     rows = rows.assign(label=names, target=targets.tolist()).sort_values("item_id", ignore_index=True)
     if condition.rationales:
-        rows["marks"] = training_marks(corpus, rows)
+        rows["marks"] = training_masks(corpus, rows)
     return ConditionData(classes, rows, _head_annotators(train_votes, condition), dropped)
 
 

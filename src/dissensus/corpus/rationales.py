@@ -17,7 +17,7 @@ def marked_tokens(rationales: Mapping[str, Sequence[Sequence[int]]]) -> dict[str
     return {item: marked for item, marked in merged.items() if marked.any()}
 
 
-def training_marks(corpus: Corpus, rows: pd.DataFrame) -> list[list[int]]:
+def training_masks(corpus: Corpus, rows: pd.DataFrame) -> list[list[int]]:
     """For each of a condition's rows a 0 or 1 per word; empty where that is unknown, or not for training.
 
     Annotators explain some classes alone. In an item of any other class, no word is a reason.
@@ -33,6 +33,6 @@ def training_marks(corpus: Corpus, rows: pd.DataFrame) -> list[list[int]]:
         training.isin(explained.index[explained < min(_NEVER_EXPLAINED, explained.max())])
     ]
     texts = corpus.items.set_index("item_id")["text"][unexplained]
-    marks = {item: [0] * len(text.split(" ")) for item, text in texts.items()}
-    marks |= {item: words.astype(int).tolist() for item, words in marked.items()}
-    return [marks.get(item, []) for item in rows["item_id"]]
+    masks = {item: [0] * len(text.split(" ")) for item, text in texts.items()}
+    masks |= {item: words.astype(int).tolist() for item, words in marked.items()}
+    return [masks.get(item, []) for item in rows["item_id"]]

@@ -57,10 +57,14 @@ class Inputs:
 
 
 @dataclass(eq=False)
-class Examples(Inputs):
+class Dataset(Inputs):
     targets: np.ndarray  # a distribution over the classes per item; one-hot for hard labels
-    head_votes: csr_array | None = None  # items by annotators: the class index plus one, or 0 for no vote
-    marks: list[np.ndarray] | None = None  # per item a 1 for each word that is a reason; empty if unknown
+    annotator_votes: csr_array | None = (
+        None  # items by annotators: the class index plus one, or 0 for no vote
+    )
+    rationale_masks: list[np.ndarray] | None = (
+        None  # per item a 1 for each word that is a reason; empty if unknown
+    )
 
     @property
     def labels(self) -> np.ndarray:
@@ -70,18 +74,18 @@ class Examples(Inputs):
     def groups(self) -> np.ndarray | None:
         return self.table["group"].to_numpy(object) if "group" in self.table else None
 
-    def take(self, rows: np.ndarray) -> "Examples":
-        votes = None if self.head_votes is None else self.head_votes[rows]
-        marks = None if self.marks is None else [self.marks[row] for row in rows]
-        return Examples(self.table.iloc[rows], self.targets[rows], votes, marks)
+    def take(self, rows: np.ndarray) -> "Dataset":
+        votes = None if self.annotator_votes is None else self.annotator_votes[rows]
+        masks = None if self.rationale_masks is None else [self.rationale_masks[row] for row in rows]
+        return Dataset(self.table.iloc[rows], self.targets[rows], votes, masks)
 
     def class_weights(self, rule: str | None) -> np.ndarray:
         mass = self.targets.sum(axis=0)
         return mass.mean() / mass if rule == "balanced" else np.ones_like(mass)
 
 
-class Watcher:
-    """Follows a fit. This one ignores all that it is told."""
+class Callback:
+    """Receives a fit's progress and learning curves. This base class ignores both."""
 
     def progress(self, done: int, total: int) -> None:
         """`done` of at most `total` steps are over."""
@@ -127,28 +131,28 @@ class Model(ABC):
         return 5_000_000
 
     @abstractmethod
-    def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
+    def fit(self, train: Dataset, validation: Dataset, callback: Callback) -> None:
         """Learn from `train`. `validation` serves for early stopping alone."""
 
     @abstractmethod
-    def predict(self, inputs: Inputs) -> np.ndarray:
+    def predict_proba(self, inputs: Inputs) -> np.ndarray:
         """Uncalibrated probabilities, items by classes."""
 
-    def predict_validation(self, validation: Examples) -> np.ndarray:
+    def predict_validation(self, validation: Dataset) -> np.ndarray:
         """What the model is judged by."""
-        return self.predict(validation)
+        return self.predict_proba(validation)
 
     def shortened(self, settings: Mapping[str, object]) -> "Model":
         """The model that a fit would give with these settings, which have less of `nested_setting`."""
         raise NotImplementedError
 
     def predict_heads(self, inputs: Inputs) -> np.ndarray:
-        """Uncalibrated probabilities, items by heads by classes. `predict` is their mean."""
-        return self.predict(inputs)[:, None]
+        """Uncalibrated probabilities, items by heads by classes. `predict_proba` is their mean."""
+        return self.predict_proba(inputs)[:, None]
 
     def predict_variants(self, variants: Sequence[Inputs]) -> list[np.ndarray]:
-        """`predict` for inputs that differ in their metadata alone."""
-        return [self.predict(inputs) for inputs in variants]
+        """`predict_proba` for inputs that differ in their metadata alone."""
+        return [self.predict_proba(inputs) for inputs in variants]
 
     @abstractmethod
     def save_weights(self, folder: Path) -> None: ...

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from dissensus.models.base import Examples, Inputs
+from dissensus.models.base import Dataset, Inputs
 from dissensus.models.composite import CompositeModel, Rule
 from dissensus.settings import Settings
 from dissensus.stats.calibration import apply_temperature, fit_temperature
@@ -22,22 +22,24 @@ class CascadeModel(CompositeModel):
     def own_metrics(self) -> dict[str, float]:
         return {"cheap_share": self.rule["cheap_share"]}
 
-    def learn(self, opinions: np.ndarray, examples: Examples) -> Rule:
-        labels = examples.labels
-        temperatures = [fit_temperature(labels, opinion) for opinion in opinions]
-        cheap, costly = map(apply_temperature, opinions, temperatures)
+    def learn(self, by_member: np.ndarray, dataset: Dataset) -> Rule:
+        labels = dataset.labels
+        temperatures = [fit_temperature(labels, member) for member in by_member]
+        cheap, costly = map(apply_temperature, by_member, temperatures)
         curve = handover_curve(labels, cheap, costly)
         chosen = np.flatnonzero(curve.f1 >= curve.f1[0] - self.settings.tolerance)[-1]
         threshold, share = float(curve.thresholds[chosen]), float(curve.shares[chosen])
         return {"temperatures": temperatures, "sure_from": threshold, "cheap_share": share}
 
-    def combine(self, rule: Rule, opinions: np.ndarray) -> np.ndarray:
-        cheap, costly = map(apply_temperature, opinions, rule["temperatures"])
+    def combine(self, rule: Rule, by_member: np.ndarray) -> np.ndarray:
+        cheap, costly = map(apply_temperature, by_member, rule["temperatures"])
         return np.where(cheap.max(axis=1, keepdims=True) >= rule["sure_from"], cheap, costly)
 
-    def predict(self, inputs: Inputs) -> np.ndarray:
+    def predict_proba(self, inputs: Inputs) -> np.ndarray:
         (cheap, costly), temperatures = self.members.values(), self.rule["temperatures"]
-        answers = apply_temperature(cheap.predict(inputs), temperatures[0])
+        answers = apply_temperature(cheap.predict_proba(inputs), temperatures[0])
         if (unsure := answers.max(axis=1) < self.rule["sure_from"]).any():
-            answers[unsure] = apply_temperature(costly.predict(Inputs(inputs.table[unsure])), temperatures[1])
+            answers[unsure] = apply_temperature(
+                costly.predict_proba(Inputs(inputs.table[unsure])), temperatures[1]
+            )
         return answers

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
 
-from dissensus.models.base import Examples, Inputs, Model, ModelSettings, Watcher
+from dissensus.models.base import Callback, Dataset, Inputs, Model, ModelSettings
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.features.nltk_data import english_lemmas, english_stop_words
 from dissensus.models.features.tfidf import Tfidf, TfidfSettings
@@ -35,7 +35,7 @@ class ClassicalModel(Model):
         if self.settings.lemmas:
             english_lemmas([])
 
-    def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
+    def fit(self, train: Dataset, validation: Dataset, callback: Callback) -> None:
         cleaning = self.setup.cleaning
         wanted = TfidfSettings(**self.settings.model_dump(include=set(TfidfSettings.model_fields)))
         self.tfidf = train.derive((wanted, cleaning), lambda: Tfidf.learn(train.texts(cleaning), wanted))
@@ -54,7 +54,7 @@ class ClassicalModel(Model):
     def first_trees(self, count: int) -> Any:
         raise NotImplementedError
 
-    def predict(self, inputs: Inputs) -> np.ndarray:
+    def predict_proba(self, inputs: Inputs) -> np.ndarray:
         return self.predict_features(self._features(inputs))
 
     @abstractmethod

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold
 
 from dissensus.corpus.splitting import clusters
 from dissensus.models import load_model, save_model
-from dissensus.models.base import Examples, Model, Watcher
+from dissensus.models.base import Callback, Dataset, Model
 
 _FOLDS = 5
 Rule = dict[str, Any]  # plain values, stored as JSON
@@ -24,34 +24,36 @@ class CompositeModel(Model):
     rule: Rule
 
     @abstractmethod
-    def learn(self, opinions: np.ndarray, examples: Examples) -> Rule:
-        """`opinions` are the members' probabilities: members by items by classes."""
+    def learn(self, by_member: np.ndarray, dataset: Dataset) -> Rule:
+        """`by_member` are the members' probabilities: members by items by classes."""
 
     @abstractmethod
-    def combine(self, rule: Rule, opinions: np.ndarray) -> np.ndarray: ...
+    def combine(self, rule: Rule, by_member: np.ndarray) -> np.ndarray: ...
 
     @property
     def device(self) -> str:
         return " + ".join(dict.fromkeys(member.device for member in self.members.values()))
 
-    def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
-        self.rule = self.learn(self._opinions(validation), validation)
+    def fit(self, train: Dataset, validation: Dataset, callback: Callback) -> None:
+        self.rule = self.learn(self._ask_members(validation), validation)
 
-    def predict_validation(self, validation: Examples) -> np.ndarray:
+    def predict_validation(self, validation: Dataset) -> np.ndarray:
         """Cross-fitted: each item is answered by a rule that was learnt without it."""
-        opinions, units = self._opinions(validation), clusters(validation.table)
+        by_member, units = self._ask_members(validation), clusters(validation.table)
         splitter = GroupKFold(min(_FOLDS, len(set(units))), shuffle=True, random_state=self.setup.seed)
-        answers = np.empty(opinions.shape[1:])
+        answers = np.empty(by_member.shape[1:])
         for fit, held in splitter.split(units, groups=units):
-            rule = self.learn(opinions[:, fit], validation.take(fit))
-            answers[held] = self.combine(rule, opinions[:, held])
+            rule = self.learn(by_member[:, fit], validation.take(fit))
+            answers[held] = self.combine(rule, by_member[:, held])
         return answers
 
-    def _opinions(self, validation: Examples) -> np.ndarray:
+    def _ask_members(self, validation: Dataset) -> np.ndarray:
         # Kept for the next trial, but without keeping the members alive.
-        known = validation.derive("opinions", WeakKeyDictionary[Model, np.ndarray])
+        known = validation.derive("members", WeakKeyDictionary[Model, np.ndarray])
         known |= {
-            member: member.predict(validation) for member in self.members.values() if member not in known
+            member: member.predict_proba(validation)
+            for member in self.members.values()
+            if member not in known
         }
         return np.stack([known[member] for member in self.members.values()])
 

@@ -12,8 +12,8 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from dissensus.errors import InputError
-from dissensus.models.base import Examples, Inputs
-from dissensus.models.features.token_marks import token_marks
+from dissensus.models.base import Dataset, Inputs
+from dissensus.models.features.token_masks import token_masks
 from dissensus.models.neural import packed_encoder
 from dissensus.models.neural.encoder_layers import Layer, cast_layers
 from dissensus.models.neural.kernels import cast
@@ -115,12 +115,12 @@ class EncoderModel(NeuralModel):
             lambda: [np.array(ids or [0]) for ids in self._split(inputs)["input_ids"]],
         )
 
-    def mark_tokens(self, train: Examples) -> list[np.ndarray]:
-        if train.marks is None or not self.settings.rationale_weight:
+    def rationale_masks(self, train: Dataset) -> list[np.ndarray]:
+        if train.rationale_masks is None or not self.settings.rationale_weight:
             return []
         offsets = self._split(train, return_offsets_mapping=True)["offset_mapping"]
-        items = zip(train.table["text"], train.marks, offsets, strict=True)
-        return [token_marks(text, marks, self.setup.cleaning, places) for text, marks, places in items]
+        items = zip(train.table["text"], train.rationale_masks, offsets, strict=True)
+        return [token_masks(text, masks, self.setup.cleaning, places) for text, masks, places in items]
 
     @property
     def _limit(self) -> int:

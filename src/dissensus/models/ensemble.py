@@ -8,11 +8,11 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from dissensus.models.base import Examples, Inputs, ModelSettings
+from dissensus.models.base import Dataset, Inputs, ModelSettings
 from dissensus.models.composite import CompositeModel, Rule
 from dissensus.stats.calibration import apply_temperature, fit_temperature
 
-_FLOOR = 1e-3  # a forest's exact 0 would outweigh every other opinion
+_FLOOR = 1e-3  # a forest's exact 0 would outweigh every other member
 
 
 class EnsembleSettings(ModelSettings):
@@ -24,35 +24,37 @@ class EnsembleModel(CompositeModel):
     family = "ensemble"
     schema = EnsembleSettings
 
-    def learn(self, opinions: np.ndarray, examples: Examples) -> Rule:
-        labels, size = examples.labels, len(self.setup.classes)
-        # One more item of each class, of which no member has an opinion: a fold may lack a rare class.
+    def learn(self, by_member: np.ndarray, dataset: Dataset) -> Rule:
+        labels, size = dataset.labels, len(self.setup.classes)
+        # One more item of each class, with no probabilities: a fold may lack a rare class.
         padded = np.r_[labels, np.arange(size)]
         counts = np.bincount(padded)
         weights = counts.mean() / counts if self.settings.class_weight else np.ones(size)
         if self.settings.method == "average":
-            temperatures = [fit_temperature(labels, opinion) for opinion in opinions]
+            temperatures = [fit_temperature(labels, member) for member in by_member]
             return {"temperatures": temperatures, "class_weights": weights.tolist()}
-        features = np.pad(_log_ratios(opinions), [(0, size), (0, 0)])
+        features = np.pad(_log_ratios(by_member), [(0, size), (0, 0)])
         with threadpool_limits(1, "blas"):
             stack = LogisticRegression(C=self.settings.C, max_iter=1_000)
             stack.fit(features, padded, sample_weight=weights[padded])
         return {"weights": stack.coef_.T.tolist(), "intercepts": stack.intercept_.tolist()}
 
-    def combine(self, rule: Rule, opinions: np.ndarray) -> np.ndarray:
+    def combine(self, rule: Rule, by_member: np.ndarray) -> np.ndarray:
         if self.settings.method == "average":
-            total = sum(map(apply_temperature, opinions, rule["temperatures"])) * np.array(
+            total = sum(map(apply_temperature, by_member, rule["temperatures"])) * np.array(
                 rule["class_weights"]
             )
             return total / total.sum(axis=1, keepdims=True)
-        logits = _log_ratios(opinions) @ np.array(rule["weights"]) + rule["intercepts"]
+        logits = _log_ratios(by_member) @ np.array(rule["weights"]) + rule["intercepts"]
         # Two classes have one column: the log odds of the second.
-        return softmax(np.pad(logits, [(0, 0), (opinions.shape[2] - logits.shape[1], 0)]), axis=1)
+        return softmax(np.pad(logits, [(0, 0), (by_member.shape[2] - logits.shape[1], 0)]), axis=1)
 
-    def predict(self, inputs: Inputs) -> np.ndarray:
-        return self.combine(self.rule, np.stack([member.predict(inputs) for member in self.members.values()]))
+    def predict_proba(self, inputs: Inputs) -> np.ndarray:
+        return self.combine(
+            self.rule, np.stack([member.predict_proba(inputs) for member in self.members.values()])
+        )
 
 
-def _log_ratios(opinions: np.ndarray) -> np.ndarray:
-    logs = np.log(opinions + _FLOOR)
+def _log_ratios(by_member: np.ndarray) -> np.ndarray:
+    logs = np.log(by_member + _FLOOR)
     return np.hstack(list(logs - logs.mean(axis=2, keepdims=True)))

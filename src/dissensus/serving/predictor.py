@@ -32,7 +32,7 @@ class Predictor:
         predictor, inputs = self._under(params or {}), self._inputs(table)
         return predictor.answers(inputs, self._calibrated(inputs))
 
-    def probabilities(self, table: pd.DataFrame) -> np.ndarray:
+    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
         """Calibrated, items by classes."""
         return self._calibrated(self._inputs(table))
 
@@ -63,7 +63,7 @@ class Predictor:
     def _calibrated(self, inputs: Inputs) -> np.ndarray:
         if not len(inputs):
             return np.empty((0, len(self.model.setup.classes)))
-        return apply_temperature(self.model.predict(inputs), self.temperature)
+        return apply_temperature(self.model.predict_proba(inputs), self.temperature)
 
     def _under(self, params: Mapping[str, float | None]) -> "Predictor":
         given = {name: value for name, value in params.items() if value not in (None, NOT_GIVEN)}

@@ -29,7 +29,7 @@ class HeldOutAnswers:
         self.raw = self.heads.mean(axis=1)
         self.predictor = self._for_use(model)
         self.calibrated = apply_temperature(self.raw, self.predictor.temperature)
-        self.test = test = curated.examples(condition, "test")
+        self.test = test = curated.dataset(condition, "test")
         self.test_rows = rows = self._rows(test.table["item_id"])
         self.scores = score(
             test.labels, self.calibrated[rows], model.setup.classes, self.raw[rows], test.groups

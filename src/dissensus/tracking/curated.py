@@ -16,7 +16,7 @@ from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
 from dissensus.evaluation.results import CuratedCondition, CuratedCorpus
 from dissensus.hashing import digest
-from dissensus.models.base import Examples, Setup
+from dissensus.models.base import Dataset, Setup
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
 from dissensus.tracking.curating import log_datasets
@@ -84,7 +84,7 @@ class Curated:
     def known_words(self, condition: str) -> frozenset[str]:
         if condition not in self._known_words:
             self._known_words = {
-                condition: common_words(self.examples(condition, "train").texts(self.study.cleaning))
+                condition: common_words(self.dataset(condition, "train").texts(self.study.cleaning))
             }
         return self._known_words[condition]
 
@@ -108,11 +108,11 @@ class Curated:
             seed=self.study.seed + repeat,
         )
 
-    def examples(self, condition: str, split: str) -> Examples:
+    def dataset(self, condition: str, split: str) -> Dataset:
         """Sorted by item id."""
         labels, setup = self.labels(condition, split), self.setup(condition)
         table = labels[["item_id", "label"]].merge(self.table("items", split), on="item_id")
-        head_votes = None
+        annotator_votes = None
         if setup.annotators and split == "train":
             votes = self.study.task_of(condition).map_votes(
                 self.table("votes", split), self.summary["classes"]
@@ -121,12 +121,12 @@ class Curated:
             heads = pd.Index(setup.annotators).get_indexer(votes["annotator"])
             codes = pd.Index(setup.classes).get_indexer(votes["label"]) + 1
             kept = (rows >= 0) & (heads >= 0)
-            head_votes = csr_array(
+            annotator_votes = csr_array(
                 (codes[kept], (rows[kept], heads[kept])), (len(table), len(setup.annotators))
             )
         explained = self.study.conditions[condition].rationales and split == "train"
-        return Examples(
-            table, np.stack(labels["target"]), head_votes, list(labels["marks"]) if explained else None
+        return Dataset(
+            table, np.stack(labels["target"]), annotator_votes, list(labels["marks"]) if explained else None
         )
 
     def tags(self, condition: str) -> dict[str, object]:

@@ -10,20 +10,20 @@ import numpy as np
 
 from dissensus.errors import InputError, without_passwords
 from dissensus.models import model_class
-from dissensus.models.base import Examples, Model, Watcher
+from dissensus.models.base import Callback, Dataset, Model
 from dissensus.models.composite import CompositeModel
 from dissensus.serving.predictor import Predictor
 from dissensus.stats.calibration import apply_temperature, fit_temperature
 from dissensus.stats.metrics import f1_weighted
 from dissensus.stats.scores import as_metrics, score
 from dissensus.tuning.task import (
+    CallbackError,
     Failure,
     Files,
     Fit,
     FitTask,
     PrunedError,
     Result,
-    WatcherError,
     read_files,
     write_files,
 )
@@ -31,18 +31,18 @@ from dissensus.tuning.task import (
 _last_checkpoint: dict[tuple, TemporaryDirectory[str]] = {}
 
 
-def run_task(task: FitTask, watcher: Watcher) -> Result:
+def run_task(task: FitTask, callback: Callback) -> Result:
     """Raises only what the next task would meet as well, such as bad input or a full disk."""
     started = time.perf_counter()
     if task.rivals is not None:
-        from dissensus.tuning.pruning import PruningWatcher
+        from dissensus.tuning.pruning import PruningCallback
 
-        watcher = PruningWatcher(watcher, task.rivals)
+        callback = PruningCallback(callback, task.rivals)
     try:
-        scored = _fit_and_score(task, watcher)
+        scored = _fit_and_score(task, callback)
     except PrunedError as stop:
         return [Fit({"objective": stop.best, "seconds": time.perf_counter() - started}, pruned=True)]
-    except (InputError, OSError, WatcherError):
+    except (InputError, OSError, CallbackError):
         raise
     except Exception as error:
         return Failure(without_passwords(str(error)), without_passwords(traceback.format_exc())[-4_000:])
@@ -59,9 +59,9 @@ def run_task(task: FitTask, watcher: Watcher) -> Result:
     return fits
 
 
-def _fit_and_score(task: FitTask, watcher: Watcher) -> list[tuple[Model, np.ndarray, dict[str, float]]]:
+def _fit_and_score(task: FitTask, callback: Callback) -> list[tuple[Model, np.ndarray, dict[str, float]]]:
     validation, scored = task.data.validation, []
-    for model, seconds in _fit(task, task.data.train, watcher):
+    for model, seconds in _fit(task, task.data.train, callback):
         raw, labels = model.predict_validation(validation), validation.labels
         temperature = fit_temperature(labels, raw)
         calibrated = apply_temperature(raw, temperature)
@@ -70,7 +70,7 @@ def _fit_and_score(task: FitTask, watcher: Watcher) -> list[tuple[Model, np.ndar
         scored.append((model, raw, {**metrics, "fit_seconds": seconds}))
     if task.folds:
         by_fold = [
-            [f1_weighted(held.labels, model.predict(held)) for model, _ in _fit(task, fit, Watcher())]
+            [f1_weighted(held.labels, model.predict_proba(held)) for model, _ in _fit(task, fit, Callback())]
             for fit, held in task.data.folds(task.folds, task.setup)
         ]
         for (_, _, metrics), values in zip(scored, zip(*by_fold, strict=True), strict=True):
@@ -78,7 +78,7 @@ def _fit_and_score(task: FitTask, watcher: Watcher) -> list[tuple[Model, np.ndar
     return scored
 
 
-def _fit(task: FitTask, train: Examples, watcher: Watcher) -> list[tuple[Model, float]]:
+def _fit(task: FitTask, train: Dataset, callback: Callback) -> list[tuple[Model, float]]:
     """A model for each variant, with the seconds that it would take alone."""
     family = model_class(task.family)
     counts = (
@@ -91,7 +91,7 @@ def _fit(task: FitTask, train: Examples, watcher: Watcher) -> list[tuple[Model, 
     if isinstance(model, CompositeModel):
         model.members = task.members
     started = time.perf_counter()
-    model.fit(train, task.data.validation, watcher)
+    model.fit(train, task.data.validation, callback)
     seconds = time.perf_counter() - started
     model.settings = family(task.setup, largest).settings  # without the place of the copy
     return [

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from dissensus.console import LiveLine
 from dissensus.models import FAMILIES
-from dissensus.models.base import Watcher
+from dissensus.models.base import Callback
 from dissensus.serving.packaging import package
 from dissensus.stats.calibration import apply_temperature
 from dissensus.tracking.records import Point
@@ -17,7 +17,7 @@ from dissensus.tuning.task import EPOCH_SCORE, Fit, FitTask, write_files
 _SECONDS_BETWEEN_WRITES = 10
 
 
-class RunWatcher(Watcher):
+class RunCallback(Callback):
     """Shows a fit's progress, and writes its curves in batches."""
 
     def __init__(self, store: Store, run_id: str, status: LiveLine) -> None:

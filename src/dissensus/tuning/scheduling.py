@@ -10,7 +10,7 @@ from optuna.storages import RDBStorage
 from dissensus.console import Workload
 from dissensus.tracking.curated import Curated
 from dissensus.tuning.pools import Pool, SerialPool
-from dissensus.tuning.searching import Flight, SearchJob
+from dissensus.tuning.searching import RunningTrial, SearchJob
 from dissensus.tuning.task import FitTask, TuningData, read_files
 
 
@@ -21,20 +21,20 @@ def run_jobs(
 
     @lru_cache(maxsize=1)
     def data_of(condition: str) -> TuningData:
-        parts = (curated.examples(condition, split) for split in ("train", "validation"))
+        parts = (curated.dataset(condition, split) for split in ("train", "validation"))
         return TuningData(f"{curated.run.id}/{condition}", *parts)
 
     waiting, opened = list(jobs), list[SearchJob]()
-    flights: dict[FitTask, tuple[SearchJob, Flight, float]] = {}
+    running: dict[FitTask, tuple[SearchJob, RunningTrial, float]] = {}
 
     def fill(job: SearchJob) -> None:
         while job.has_task() and pool.has_room(job.neural):
-            flight = job.launch(data_of(job.search.condition), live=isinstance(pool, SerialPool))
-            task = _for_another_machine(flight.task) if pool.remote else flight.task
-            flights[task] = job, flight, time.monotonic()
-            flight.status.start()
-            pool.submit(task, flight.watcher)
-        if job.flying or job.has_task():
+            trial = job.start(data_of(job.search.condition), live=isinstance(pool, SerialPool))
+            task = _for_another_machine(trial.task) if pool.remote else trial.task
+            running[task] = job, trial, time.monotonic()
+            trial.status.start()
+            pool.submit(task, trial.callback)
+        if job.running or job.has_task():
             opened.append(job)
         else:
             job.close()
@@ -48,18 +48,18 @@ def run_jobs(
                 waiting.remove(job_with_room)
                 job_with_room.open(storage)
                 fill(job_with_room)
-            if not flights:
+            if not running:
                 return
             if done := pool.next_done():
-                job, flight, started = flights.pop(done[0])
-                flight.status.stop()
-                lines = job.land(flight, done[1])
+                job, trial, started = running.pop(done[0])
+                trial.status.stop()
+                lines = job.finish(trial, done[1])
                 for line in lines:
                     seconds = (time.monotonic() - started) / len(lines)
                     workload.finish(job.search.model, job.items, seconds, line, pool.size)
     finally:
-        for _, flight, _ in flights.values():
-            flight.status.stop()
+        for _, trial, _ in running.values():
+            trial.status.stop()
 
 
 def _for_another_machine(task: FitTask) -> FitTask:

@@ -18,7 +18,7 @@ from dissensus.tracking.searches import Search, read_outcome, settings_of
 from dissensus.tracking.store import PARENT
 from dissensus.tuning.optuna_study import OptunaStudy
 from dissensus.tuning.pools.base import WORKERS_DIED
-from dissensus.tuning.recording import RunWatcher, record_fit
+from dissensus.tuning.recording import RunCallback, record_fit
 from dissensus.tuning.space import Space
 from dissensus.tuning.task import EPOCH_SCORE, Failure, Fit, FitTask, Result, TuningData
 
@@ -29,18 +29,18 @@ _MOST_IN_ONE_FIT = 8  # trials, which one interruption loses together
 class _OpenRun:
     id: str
     name: str
-    trial: int | None = None  # None for a repeat of the winner
+    number: int | None = None  # of the trial; None for a repeat of the winner
     optuna_trial: int = 0
 
 
 @dataclass(frozen=True)
-class Flight:
-    """A task on its way, with a run for each of its variants."""
+class RunningTrial:
+    """A task that a pool is fitting, with a run for each of its variants."""
 
     task: FitTask
     runs: list[_OpenRun]
     status: LiveLine
-    watcher: RunWatcher
+    callback: RunCallback
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class SearchJob:
     search: Search
     seeds: int
     only_repeats: bool = False
-    flying: int = 0
+    running: int = 0
     _members: dict[int, dict[str, Model]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -91,12 +91,12 @@ class SearchJob:
     def has_task(self) -> bool:
         """Whether a fit can start now. Repeats wait for the winner, and a pruned search for each trial."""
         if self._groups:
-            return not (self.search.spec.prune and self.flying)
-        if self._repeats is None and not self.flying:
+            return not (self.search.spec.prune and self.running)
+        if self._repeats is None and not self.running:
             self._repeats = self.missing_repeats() if self.outcome.winner else []
         return bool(self._repeats)
 
-    def launch(self, data: TuningData, live: bool) -> Flight:
+    def start(self, data: TuningData, live: bool) -> RunningTrial:
         search = self.search
         if self._repeats and (winner := self.outcome.winner):
             repeat = self._repeats.pop(0)
@@ -113,24 +113,24 @@ class SearchJob:
             )
             tags = {"step": "trial", "search": self.outcome.key, "optuna_study": self._optuna.name}
             runs = [self._begin(f"trial {n}", tags, settings, task, n) for n, settings in group.items()]
-        self.flying += 1
+        self.running += 1
         status = LiveLine(runs[0].name, live)
-        return Flight(task, runs, status, RunWatcher(self.store, runs[0].id, status))
+        return RunningTrial(task, runs, status, RunCallback(self.store, runs[0].id, status))
 
-    def land(self, flight: Flight, result: Result) -> list[str]:
+    def finish(self, trial: RunningTrial, result: Result) -> list[str]:
         """Store the result, and return a line about each fit. After a failure the search goes on."""
-        flight.watcher.write()
+        trial.callback.write()
         if isinstance(result, Failure):
-            lines = [self._end(flight, run, result) for run in flight.runs]
+            lines = [self._end(trial, run, result) for run in trial.runs]
             if result is WORKERS_DIED and self.search.spec.prune:
                 self._groups, self._repeats = [], []  # later trials would be judged without this rival
         else:
             # Only the best fit brings its weights, so it is stored before another could pass for the winner.
             ranked = sorted(
-                zip(flight.runs, result, strict=True), key=lambda pair: -pair[1].metrics["objective"]
+                zip(trial.runs, result, strict=True), key=lambda pair: -pair[1].metrics["objective"]
             )
-            lines = [self._end(flight, run, fit) for run, fit in ranked]
-        self.flying -= 1
+            lines = [self._end(trial, run, fit) for run, fit in ranked]
+        self.running -= 1
         self._drop_losing_weights()
         return lines
 
@@ -205,22 +205,22 @@ class SearchJob:
         search.curated.log_datasets(run_id, search.condition, "train", "validation")
         return _OpenRun(run_id, name, trial, **link)
 
-    def _end(self, flight: Flight, run: _OpenRun, fit: Fit | Failure) -> str:
+    def _end(self, trial: RunningTrial, run: _OpenRun, fit: Fit | Failure) -> str:
         if isinstance(fit, Failure):
             self.store.log(run.id, tags={"error": fit.details or fit.message})
             line = f"{run.name} failed: {fit.message}"
         else:
-            wanted = run.trial is None or fit.metrics["objective"] >= self._keep_from()
-            record_fit(self.search, run.id, flight.task, fit, wanted and fit.files is not None)
-            basis = "cross-validated" if flight.task.folds else "validation"
+            wanted = run.number is None or fit.metrics["objective"] >= self._keep_from()
+            record_fit(self.search, run.id, trial.task, fit, wanted and fit.files is not None)
+            basis = "cross-validated" if trial.task.folds else "validation"
             line = f"{run.name}: {basis} F1 {fit.metrics['objective']:.4f}{', pruned' if fit.pruned else ''}"
         self.store.end(run.id, "FAILED" if isinstance(fit, Failure) else "FINISHED")
-        if run.trial is not None:
+        if run.number is not None:
             stored = self.store.get(run.id)
-            self._optuna.end(run.optuna_trial, stored, flight.watcher.epoch_scores)
+            self._optuna.end(run.optuna_trial, stored, trial.callback.epoch_scores)
             if stored.status == "FINISHED":
-                self.outcome.trials[run.trial] = stored
-                self._with_weights |= {run.trial: stored} if stored.tags["has_model"] == "true" else {}
+                self.outcome.trials[run.number] = stored
+                self._with_weights |= {run.number: stored} if stored.tags["has_model"] == "true" else {}
         return line
 
     def _drop_losing_weights(self) -> None:

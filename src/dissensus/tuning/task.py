@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
 from dissensus.corpus.splitting import clusters
-from dissensus.models.base import Examples, Model, Setup
+from dissensus.models.base import Dataset, Model, Setup
 
 Files = dict[str, bytes]  # by relative path
 EPOCH_SCORE = "epoch_val_f1_weighted"
@@ -20,18 +20,18 @@ class TuningData:
     """A condition's training and validation items. All its searches share the features derived from them."""
 
     key: str
-    train: Examples
-    validation: Examples
+    train: Dataset
+    validation: Dataset
 
-    def folds(self, count: int, setup: Setup) -> list[tuple[Examples, Examples]]:
+    def folds(self, count: int, setup: Setup) -> list[tuple[Dataset, Dataset]]:
         """Inside the training part, with identical texts and groups kept together."""
         train = self.train
 
-        def divide() -> list[tuple[Examples, Examples]]:
+        def divide() -> list[tuple[Dataset, Dataset]]:
             splitter = StratifiedGroupKFold(count, shuffle=True, random_state=setup.seed)
             # A fold is scored as validation is: by the evaluation label, which an added tie lacks.
             labels = pd.Index(setup.classes).get_indexer(train.table["label"])
-            scored = Examples(train.table, np.eye(len(setup.classes))[labels])
+            scored = Dataset(train.table, np.eye(len(setup.classes))[labels])
             parts = splitter.split(train.table, labels, clusters(train.table))
             return [(train.take(fit), scored.take(held[labels[held] >= 0])) for fit, held in parts]
 
@@ -75,7 +75,7 @@ class PrunedError(Exception):
         self.best = best
 
 
-class WatcherError(Exception):
+class CallbackError(Exception):
     """Whoever waits for the fit is gone, or cannot record it. That is no fault of the trial."""
 
 

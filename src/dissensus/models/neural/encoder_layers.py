@@ -15,8 +15,8 @@ class Layer(NamedTuple):
     key: Dense
     value: Dense
     merge: Dense
-    widen: Dense
-    narrow: Dense
+    ffn_in: Dense
+    ffn_out: Dense
     attention_norm: nn.LayerNorm
     norm: nn.LayerNorm
     drops_output: bool
@@ -39,31 +39,22 @@ def cast_layers(encoder: Any, cast: Cast) -> list[Layer]:
 
 def _bert_layer(layer: Any, cast: Cast) -> Layer:
     attention, output = layer.attention.self, layer.attention.output
-    return Layer(
-        query=cast(attention.query),
-        key=cast(attention.key),
-        value=cast(attention.value),
-        merge=cast(output.dense),
-        widen=cast(layer.intermediate.dense),
-        narrow=cast(layer.output.dense),
-        attention_norm=output.LayerNorm,
-        norm=layer.output.LayerNorm,
-        drops_output=True,
-    )
+    projections = attention.query, attention.key, attention.value, output.dense
+    return _with_feed_forward(layer, projections, output.LayerNorm, cast)
 
 
 def _mpnet_layer(layer: Any, cast: Cast) -> Layer:
     attention = layer.attention.attn
+    projections = attention.q, attention.k, attention.v, attention.o
+    return _with_feed_forward(layer, projections, layer.attention.LayerNorm, cast)
+
+
+def _with_feed_forward(layer: Any, projections: tuple, attention_norm: Any, cast: Cast) -> Layer:
+    query, key, value, merge, ffn_in, ffn_out = map(
+        cast, (*projections, layer.intermediate.dense, layer.output.dense)
+    )
     return Layer(
-        query=cast(attention.q),
-        key=cast(attention.k),
-        value=cast(attention.v),
-        merge=cast(attention.o),
-        widen=cast(layer.intermediate.dense),
-        narrow=cast(layer.output.dense),
-        attention_norm=layer.attention.LayerNorm,
-        norm=layer.output.LayerNorm,
-        drops_output=True,
+        query, key, value, merge, ffn_in, ffn_out, attention_norm, layer.output.LayerNorm, drops_output=True
     )
 
 
@@ -74,8 +65,8 @@ def _albert_layer(layer: Any, cast: Cast) -> Layer:
         key=cast(attention.key),
         value=cast(attention.value),
         merge=cast(attention.dense),
-        widen=cast(layer.ffn),
-        narrow=cast(layer.ffn_output),
+        ffn_in=cast(layer.ffn),
+        ffn_out=cast(layer.ffn_output),
         attention_norm=attention.LayerNorm,
         norm=layer.full_layer_layer_norm,
         drops_output=False,

@@ -12,11 +12,11 @@ import torch
 from pydantic import Field, PositiveInt
 from safetensors.torch import load_file, save_file
 
-from dissensus.models.base import Examples, Inputs, Model, Watcher
+from dissensus.models.base import Callback, Dataset, Inputs, Model
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.neural.hardware import Hardware, choose_hardware
 from dissensus.models.neural.memory import explaining_lack_of_memory
-from dissensus.models.neural.network import Body, Encoded, Fusion, Marker, Network
+from dissensus.models.neural.network import Body, Encoded, Fusion, Network, RationaleHead
 from dissensus.models.neural.reading import Reader
 from dissensus.models.neural.training import DivergedError, TrainingSettings, train_network
 from dissensus.stats.metrics import f1_weighted
@@ -50,8 +50,8 @@ class NeuralModel(Model):
     def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
         """At least one token id for each text."""
 
-    def mark_tokens(self, train: Examples) -> list[np.ndarray]:
-        """For `Encoded.marks`; empty where the family does not learn from rationales."""
+    def rationale_masks(self, train: Dataset) -> list[np.ndarray]:
+        """For `Encoded.rationale_masks`; empty where the family does not learn from rationales."""
         return []
 
     @cached_property
@@ -67,13 +67,13 @@ class NeuralModel(Model):
         return str(self.hardware)
 
     @explaining_lack_of_memory()
-    def fit(self, train: Examples, validation: Examples, watcher: Watcher) -> None:
+    def fit(self, train: Dataset, validation: Dataset, callback: Callback) -> None:
         torch.manual_seed(self.setup.seed)
         self.metadata = MetadataEncoder.learn(train, self.setup)
         self._assemble(self.new_body(train))
 
         def validate() -> dict[str, float]:
-            probabilities = self.predict(validation)
+            probabilities = self.predict_proba(validation)
             chosen = probabilities[np.arange(len(validation)), validation.labels]
             return {
                 "val_f1_weighted": f1_weighted(validation.labels, probabilities),
@@ -81,14 +81,16 @@ class NeuralModel(Model):
             }
 
         metadata = self.metadata.numbers(train), self.metadata.codes(train)
-        inputs, seed = Encoded(self.tokenize(train), *metadata, self.mark_tokens(train)), self.setup.seed
-        if inputs.marks:
-            self.network.marker = Marker(self.network.body.width, self.settings.rationale_weight)
+        inputs, seed = Encoded(self.tokenize(train), *metadata, self.rationale_masks(train)), self.setup.seed
+        if inputs.rationale_masks:
+            self.network.rationale_head = RationaleHead(
+                self.network.body.width, self.settings.rationale_weight
+            )
             self.network.to(self.hardware.device)
-        train_network(self.network, inputs, train, validate, self.settings, self.hardware, seed, watcher)
-        self.network.marker = None
+        train_network(self.network, inputs, train, validate, self.settings, self.hardware, seed, callback)
+        self.network.rationale_head = None
 
-    def predict(self, inputs: Inputs) -> np.ndarray:
+    def predict_proba(self, inputs: Inputs) -> np.ndarray:
         return self.predict_heads(inputs).mean(axis=1)
 
     def predict_heads(self, inputs: Inputs) -> np.ndarray:

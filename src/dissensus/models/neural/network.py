@@ -16,11 +16,13 @@ class Encoded:
     tokens: Sequence[np.ndarray]
     numbers: np.ndarray
     codes: np.ndarray
-    marks: Sequence[np.ndarray] = ()  # per token: 1 for a reason, 0 for none, negative where unknown
+    rationale_masks: Sequence[
+        np.ndarray
+    ] = ()  # per token: 1 for a reason, 0 for none, negative where unknown
 
     def take(self, rows: np.ndarray) -> "Encoded":
-        marks = [self.marks[row] for row in rows] if self.marks else ()
-        return Encoded([self.tokens[row] for row in rows], self.numbers[rows], self.codes[rows], marks)
+        masks = [self.rationale_masks[row] for row in rows] if self.rationale_masks else ()
+        return Encoded([self.tokens[row] for row in rows], self.numbers[rows], self.codes[rows], masks)
 
 
 class Body(nn.Module):
@@ -53,16 +55,16 @@ class Fusion(nn.Module):
         return self.mlp(torch.cat([text, scaled, *embedded], dim=1))
 
 
-class Marker(nn.Module):
+class RationaleHead(nn.Module):
     """A second head, for training alone, which tells from a token's state whether annotators marked it."""
 
     def __init__(self, width: int, weight: float) -> None:
         super().__init__()
         self.output, self.loss_weight = nn.Linear(width, 1), weight
 
-    def forward(self, states: Tensor, marks: Sequence[np.ndarray]) -> Tensor:
+    def forward(self, states: Tensor, masks: Sequence[np.ndarray]) -> Tensor:
         """The weighted loss, summed over the tokens that are known."""
-        targets = torch.as_tensor(np.concatenate(marks), dtype=torch.float32, device=states.device)
+        targets = torch.as_tensor(np.concatenate(masks), dtype=torch.float32, device=states.device)
         return self.loss_weight * nn.functional.binary_cross_entropy_with_logits(
             self.output(states)[:, 0].float(), targets.clamp(min=0), (targets >= 0).float(), reduction="sum"
         )
@@ -72,7 +74,7 @@ class Network(nn.Module):
     def __init__(self, body: Body, fusion: Fusion | None, heads: int, classes: int, dropout: float) -> None:
         super().__init__()
         self.body, self.fusion, self.classes = body, fusion, classes
-        self.marker: Marker | None = None
+        self.rationale_head: RationaleHead | None = None
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear((fusion or body).width, heads * classes)
         nn.init.normal_(self.output.weight, std=0.02)
@@ -85,10 +87,12 @@ class Network(nn.Module):
         return self.decide(self.body(batch.tokens).float(), batch.numbers, batch.codes)
 
     def with_rationale_loss(self, batch: Encoded) -> tuple[Tensor, Tensor | float]:
-        if self.marker is None:
+        if self.rationale_head is None:
             return self(batch), 0.0
         vectors, states = self.body.with_tokens(batch.tokens)
-        return self.decide(vectors.float(), batch.numbers, batch.codes), self.marker(states, batch.marks)
+        return self.decide(vectors.float(), batch.numbers, batch.codes), self.rationale_head(
+            states, batch.rationale_masks
+        )
 
     def decide(self, vector: Tensor, numbers: np.ndarray, codes: np.ndarray) -> Tensor:
         """The logits, given the body's vectors and the metadata."""

@@ -53,8 +53,8 @@ def encode(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray
         # A sum of two number formats is slower than a cast and a sum.
         update = dropout(linear(context, layer.merge), hidden_dropout)
         hidden = layer.attention_norm(update.float().add_(hidden))
-        wide = linear_gelu(hidden.to(dtype), layer.widen, _GELU_KINDS[config.hidden_act])
-        update = dropout(linear(wide, layer.narrow), hidden_dropout * layer.drops_output)
+        wide = linear_gelu(hidden.to(dtype), layer.ffn_in, _GELU_KINDS[config.hidden_act])
+        update = dropout(linear(wide, layer.ffn_out), hidden_dropout * layer.drops_output)
         hidden = layer.norm(update.float().add_(hidden))
     albert = config.model_type == "albert"
     return encoder.pooler(hidden).tanh() if albert else encoder.pooler(hidden[:, None]), states

@@ -8,7 +8,7 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from dissensus.models.base import Examples, ModelSettings, Watcher
+from dissensus.models.base import Callback, Dataset, ModelSettings
 from dissensus.models.neural.hardware import Hardware
 from dissensus.models.neural.memory import if_it_fits, keeping_freed_memory, lack_of_memory
 from dissensus.models.neural.network import Encoded, Network
@@ -34,26 +34,26 @@ class DivergedError(ArithmeticError):
 def train_network(
     network: Network,
     inputs: Encoded,
-    examples: Examples,
+    dataset: Dataset,
     validate: Callable[[], dict[str, float]],
     settings: TrainingSettings,
     hardware: Hardware,
     seed: int,
-    watcher: Watcher,
+    callback: Callback,
 ) -> None:
     """Leave `network` with the weights of the epoch that had the best `val_f1_weighted`."""
-    steps_per_epoch = math.ceil(len(examples) / settings.batch_size)
+    steps_per_epoch = math.ceil(len(dataset) / settings.batch_size)
     total = steps_per_epoch * settings.epochs
     optimizer = _optimizer(network, settings)
     scaler = hardware.scaler()
-    gradients = _Gradients(network, inputs, examples, settings, hardware, scaler)
+    gradients = _Gradients(network, inputs, dataset, settings, hardware, scaler)
     shuffler = np.random.default_rng(seed)
     best_score, best_epoch, best_state = -math.inf, 0, None
     step, losses = 0, []
 
     for epoch in range(1, settings.epochs + 1):
         network.train()
-        for rows in np.array_split(shuffler.permutation(len(examples)), steps_per_epoch):
+        for rows in np.array_split(shuffler.permutation(len(dataset)), steps_per_epoch):
             step += 1
             for group in optimizer.param_groups:
                 group["lr"] = settings.learning_rate * rate_factor(step, total, settings.warmup)
@@ -67,11 +67,11 @@ def train_network(
                 mean_loss, losses = torch.stack(losses).mean().item(), []
                 if not math.isfinite(mean_loss):
                     raise DivergedError(f"the loss is {mean_loss} at step {step}; lower the learning rate")
-                watcher.curve(step, train_loss=mean_loss, learning_rate=optimizer.param_groups[0]["lr"])
-            watcher.progress(step, total)
+                callback.curve(step, train_loss=mean_loss, learning_rate=optimizer.param_groups[0]["lr"])
+            callback.progress(step, total)
 
         scores = validate()
-        watcher.curve(epoch, **{f"epoch_{name}": value for name, value in scores.items()})
+        callback.curve(epoch, **{f"epoch_{name}": value for name, value in scores.items()})
         if settings.patience is None:
             continue
         if scores["val_f1_weighted"] > best_score:
@@ -90,14 +90,14 @@ class _Gradients:
         self,
         network: Network,
         inputs: Encoded,
-        examples: Examples,
+        dataset: Dataset,
         settings: TrainingSettings,
         hardware: Hardware,
         scaler: torch.amp.GradScaler,
     ) -> None:
-        self.network, self.inputs, self.examples = network, inputs, examples
+        self.network, self.inputs, self.dataset = network, inputs, dataset
         self.hardware, self.scaler = hardware, scaler
-        weights = examples.class_weights(settings.class_weight)
+        weights = dataset.class_weights(settings.class_weight)
         self.class_weights = torch.as_tensor(weights, dtype=torch.float32, device=hardware.device)
         self.micro_batch = settings.batch_size
 
@@ -113,11 +113,11 @@ class _Gradients:
             self.micro_batch = math.ceil(len(parts[0]) / 2)
 
     def _accumulate(self, parts: list[np.ndarray]) -> Tensor:
-        targets = [_targets(self.examples, rows) for rows in parts]
+        targets = [_targets(self.dataset, rows) for rows in parts]
         # The loss is a mean over votes, and parts of one size may hold different numbers of them.
         votes = [float(target.sum()) for target in targets]
         batches, losses = [self.inputs.take(rows) for rows in parts], []
-        known_tokens = sum(int((marks >= 0).sum()) for batch in batches for marks in batch.marks)
+        known_tokens = sum(int((masks >= 0).sum()) for batch in batches for masks in batch.rationale_masks)
         for batch, target, part_votes in zip(batches, targets, votes, strict=True):
             with self.hardware.autocast():
                 logits, rationale_loss = self.network.with_rationale_loss(batch)
@@ -141,12 +141,12 @@ def divergence(logits: Tensor, targets: Tensor, class_weights: Tensor) -> Tensor
     return (terms * class_weights).sum() / targets.sum().clamp(min=1)
 
 
-def _targets(examples: Examples, rows: np.ndarray) -> Tensor:
+def _targets(dataset: Dataset, rows: np.ndarray) -> Tensor:
     """Items by heads by classes; all zero where an annotator did not vote."""
-    if examples.head_votes is None:
-        return torch.as_tensor(examples.targets[rows, None], dtype=torch.float32)
-    votes = torch.as_tensor(examples.head_votes[rows].toarray(), dtype=torch.int64)
-    return torch.nn.functional.one_hot(votes, examples.targets.shape[1] + 1)[..., 1:].float()
+    if dataset.annotator_votes is None:
+        return torch.as_tensor(dataset.targets[rows, None], dtype=torch.float32)
+    votes = torch.as_tensor(dataset.annotator_votes[rows].toarray(), dtype=torch.int64)
+    return torch.nn.functional.one_hot(votes, dataset.targets.shape[1] + 1)[..., 1:].float()
 
 
 def _optimizer(network: Network, settings: TrainingSettings) -> torch.optim.AdamW:

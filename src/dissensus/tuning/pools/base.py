@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from dissensus.models.base import Watcher
+from dissensus.models.base import Callback
 from dissensus.tuning.task import Failure, FitTask, Result
 
 WORKERS_DIED = Failure("every worker that tried it died, perhaps for lack of memory")
@@ -21,13 +21,13 @@ class Pool(ABC):
         """Whether such a task would start at once. True while nothing is running."""
 
     @abstractmethod
-    def submit(self, task: FitTask, watcher: Watcher) -> None: ...
+    def submit(self, task: FitTask, callback: Callback) -> None: ...
 
     @abstractmethod
     def next_done(self) -> tuple[FitTask, Result] | None:
         """Wait for a task to end; None if there may be more room before that.
 
-        Watchers are called meanwhile, and may hear of a step twice.
+        Callbacks are called meanwhile, and may hear of a step twice.
         """
 
     @abstractmethod

@@ -14,10 +14,10 @@ from distributed.comm import get_address_host_port
 
 from dissensus.console import say
 from dissensus.errors import InputError
-from dissensus.models.base import Watcher
+from dissensus.models.base import Callback
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import News, deliver, work
-from dissensus.tuning.task import FitTask, Result, WatcherError
+from dissensus.tuning.task import CallbackError, FitTask, Result
 from dissensus.version import code_digest
 
 _POLL_SECONDS = 0.1
@@ -40,7 +40,7 @@ class ClusterPool(Pool):
         self._topic = f"dissensus-{uuid.uuid4().hex}"
         self._news: queue.Queue[tuple[float, tuple[str, News]]] = queue.Queue()
         self._client.subscribe_topic(self._topic, self._news.put)
-        self._running: dict[str, tuple[Future, FitTask, Watcher]] = {}
+        self._running: dict[str, tuple[Future, FitTask, Callback]] = {}
         self._workers = -1
         self._count_workers()
 
@@ -51,7 +51,7 @@ class ClusterPool(Pool):
     def has_room(self, neural: bool) -> bool:
         return len(self._running) < self.size
 
-    def submit(self, task: FitTask, watcher: Watcher) -> None:
+    def submit(self, task: FitTask, callback: Callback) -> None:
         self._check_connection()
         key = f"{task.family}-{uuid.uuid4().hex}"
         sealed = pickle.dumps(task)  # or the scheduler would open it, and Dask would look inside
@@ -59,15 +59,15 @@ class ClusterPool(Pool):
             # Data that is scattered in advance would die with the worker that holds it.
             warnings.filterwarnings("ignore", "Sending large graph")
             future = self._client.submit(_work, sealed, key, self._topic, code_digest(), key=key)
-        self._running[key] = future, task, watcher
+        self._running[key] = future, task, callback
 
     def next_done(self) -> tuple[FitTask, Result] | None:
         while True:
             self._check_connection()
-            for key, (future, task, watcher) in self._running.items():
+            for key, (future, task, callback) in self._running.items():
                 if future.done():
                     del self._running[key]
-                    return task, _result(future, watcher)
+                    return task, _result(future, callback)
             with suppress(queue.Empty):
                 _, (key, news) = self._news.get(timeout=_POLL_SECONDS)
                 if key in self._running:
@@ -92,15 +92,15 @@ class ClusterPool(Pool):
             raise ConnectionError(f"the Dask scheduler at {self._address} is gone, or cancelled a trial")
 
 
-def _result(future: Future, watcher: Watcher) -> Result:
+def _result(future: Future, callback: Callback) -> Result:
     try:
         result, curves = future.result()
     except KilledWorker:
         return WORKERS_DIED
-    except (CancelledError, WatcherError):
+    except (CancelledError, CallbackError):
         raise ConnectionError("the Dask cluster lost touch with a trial") from None
     for news in curves:
-        deliver(news, watcher)
+        deliver(news, callback)
     return result
 
 

@@ -7,7 +7,7 @@ from multiprocessing.connection import wait
 from dissensus.console import say
 from dissensus.cores import THREAD_VARIABLES, available_cores, chosen_threads
 from dissensus.models import FAMILIES
-from dissensus.models.base import Watcher
+from dissensus.models.base import Callback
 from dissensus.tuning.child import serve
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import deliver
@@ -29,7 +29,7 @@ def worker_environments(workers: int, gpus: list[str]) -> list[dict[str, str]]:
 class _Worker:
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
-        self.job: tuple[FitTask, Watcher] | None = None
+        self.job: tuple[FitTask, Callback] | None = None
         self.attempts = 0
         self.start()
 
@@ -62,17 +62,17 @@ class ProcessPool(Pool):
     def has_room(self, neural: bool) -> bool:
         return bool(self._free(neural))
 
-    def submit(self, task: FitTask, watcher: Watcher) -> None:
+    def submit(self, task: FitTask, callback: Callback) -> None:
         worker = self._free(FAMILIES[task.family].neural)[-1]  # those without a GPU come last
-        worker.job, worker.attempts = (task, watcher), 0
+        worker.job, worker.attempts = (task, callback), 0
         worker.send(task)
 
     def next_done(self) -> tuple[FitTask, Result]:
         while True:
             busy = {worker.connection: (worker, *worker.job) for worker in self._workers if worker.job}
             ready = wait(list(busy))
-            for worker, task, watcher in (job for connection, job in busy.items() if connection in ready):
-                if (result := self._listen(worker, task, watcher)) is not None:
+            for worker, task, callback in (job for connection, job in busy.items() if connection in ready):
+                if (result := self._listen(worker, task, callback)) is not None:
                     worker.job = None
                     return task, result
 
@@ -83,7 +83,7 @@ class ProcessPool(Pool):
     def _free(self, neural: bool) -> list[_Worker]:
         return [worker for worker in (self._for_neural if neural else self._workers) if worker.job is None]
 
-    def _listen(self, worker: _Worker, task: FitTask, watcher: Watcher) -> Result | None:
+    def _listen(self, worker: _Worker, task: FitTask, callback: Callback) -> Result | None:
         try:
             kind, content = worker.connection.recv()
         except (EOFError, OSError):
@@ -98,5 +98,5 @@ class ProcessPool(Pool):
             raise content
         if kind == "done":
             return content
-        deliver(content, watcher)
+        deliver(content, callback)
         return None

@@ -6,18 +6,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from dissensus.models.base import Watcher
+from dissensus.models.base import Callback
 from dissensus.tuning.fitting import run_task
-from dissensus.tuning.task import FitTask, Result, TuningData, WatcherError
+from dissensus.tuning.task import CallbackError, FitTask, Result, TuningData
 
-News = tuple[str, tuple[int, ...], dict[str, float]]  # a method of Watcher, with its arguments
+News = tuple[str, tuple[int, ...], dict[str, float]]  # a method of Callback, with its arguments
 _SECONDS_BETWEEN_NEWS = 1
 
 _one_at_a_time = threading.Lock()  # torch has one random generator per process
 _last_data: dict[str, TuningData] = {}
 
 
-class _Relay(Watcher):
+class _Relay(Callback):
     def __init__(self, send: Callable[[News], Any]) -> None:
         self._send, self._last = send, 0.0
         self.curves: list[News] = []
@@ -35,7 +35,7 @@ class _Relay(Watcher):
         try:
             self._send(news)
         except Exception as error:
-            raise WatcherError from error
+            raise CallbackError from error
 
 
 def work(task: FitTask, send: Callable[[News], Any]) -> tuple[Result, list[News]]:
@@ -48,6 +48,6 @@ def work(task: FitTask, send: Callable[[News], Any]) -> tuple[Result, list[News]
         return run_task(replace(task, data=data), relay), relay.curves
 
 
-def deliver(news: News, watcher: Watcher) -> None:
+def deliver(news: News, callback: Callback) -> None:
     method, numbers, values = news
-    getattr(watcher, method)(*numbers, **values)
+    getattr(callback, method)(*numbers, **values)
