@@ -73,10 +73,11 @@ def fit_dissensus(checkpoint: str, posts: Posts, epochs: int, callback=None):
     import numpy as np
     import pandas as pd
 
-    from dissensus.models.base import Callback, Dataset, Setup
+    from dissensus.corpus.dataset import Dataset
+    from dissensus.models.base import Callback, Setup
     from dissensus.models.encoder import EncoderModel
 
-    examples = Dataset(pd.DataFrame({"text": posts.texts}), np.eye(len(posts.classes))[posts.labels])
+    examples = Dataset.of(pd.DataFrame({"text": posts.texts}), np.eye(len(posts.classes))[posts.labels])
     settings = {"epochs": epochs, "patience": None, "batch_size": BATCH, "max_length": MAX_LENGTH}
     model = EncoderModel(
         Setup(classes=posts.classes, cleaning="none"), {"checkpoint": checkpoint, **settings}

@@ -20,20 +20,22 @@ DISTINCT_REVIEWS = 5_000
 def prepare(folder: Path, files: dict[Path, int]) -> None:
     import numpy as np
 
+    from dissensus.corpus.dataset import Dataset
     from dissensus.corpus.simulated import CLASSES, simulate_corpus
     from dissensus.corpus.text import common_words
     from dissensus.models import model_class
-    from dissensus.models.base import Callback, Dataset, Setup
+    from dissensus.models.base import Callback, Setup
     from dissensus.serving.packaging import write_mlflow_model
     from dissensus.serving.predictor import Predictor
+    from dissensus.stats.metric import Scored
     from dissensus.stats.review import ReviewRule, ReviewSpec
 
     corpus = simulate_corpus(DISTINCT_REVIEWS)
     labels = corpus.votes.groupby("item_id")["label"].first().map(CLASSES.index).to_numpy()
-    examples = Dataset(corpus.items, np.eye(len(CLASSES))[labels])
+    examples = Dataset.of(corpus.items, np.eye(len(CLASSES))[labels])
     model = model_class("lr")(Setup(classes=CLASSES), {})
     model.fit(examples, examples, Callback())
-    review = ReviewRule.fit(labels, model.predict_proba(examples), ReviewSpec())
+    review = ReviewRule.fit(Scored(examples.truth, Predictor(model, 1).predictions(examples)), ReviewSpec())
     write_mlflow_model(
         Predictor(model, 1.0, review, common_words(corpus.items["text"])), folder / "model", {}
     )

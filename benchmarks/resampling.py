@@ -15,9 +15,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 
-from dissensus.stats.auc import Auc
-from dissensus.stats.bootstrap import Bootstrap
-from dissensus.stats.metrics import f1_statistic
+from dissensus.stats.metric import Scored
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.truth import Truth
 
 
 def main() -> None:
@@ -30,14 +31,13 @@ def main() -> None:
     labels, predicted = np.array(posts.labels[:size]), probabilities.argmax(axis=1)
 
     started = time.perf_counter()
-    bootstrap = Bootstrap(labels)
-    ours = [
-        bootstrap.draws(f1_statistic(labels, probabilities)),
-        bootstrap.apply(Auc(labels, probabilities))[0],
-    ]
+    scored = Scored(Truth.of(labels, posts.classes), Predictions.of(probabilities, posts.classes))
+    ours = [metrics_for(posts.classes)[name].draws(scored) for name in ("f1_weighted", "auc")]
     our_seconds = time.perf_counter() - started
 
-    resamples = [np.arange(size).repeat(counts) for counts in np.hstack(list(bootstrap.weights())).T[1:]]
+    resamples = [
+        np.arange(size).repeat(counts) for counts in np.hstack(list(scored.truth.bootstrap.weights())).T[1:]
+    ]
     scores = probabilities if probabilities.shape[1] > 2 else probabilities[:, 1]
     started = time.perf_counter()
     theirs = [

@@ -47,8 +47,8 @@ def store_model(checkpoint: str, posts: Posts, folder: Path) -> None:
 def time_dissensus(folder: Path, warm_up: list[str], texts: list[str]) -> Timing:
     import pandas as pd
 
+    from dissensus.corpus.dataset import Inputs
     from dissensus.models import load_model
-    from dissensus.models.base import Inputs
 
     model = load_model(folder)
     return measure(lambda batch: model.predict_proba(Inputs(pd.DataFrame({"text": batch}))), warm_up, texts)

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from dissensus.cli.assess_command import assess
 from dissensus.corpus.simulated import _WORDS_BY_SEVERITY, simulate_corpus
 from dissensus.errors import InputError
+from dissensus.stats.predictions import Predictions
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
 from dissensus.tracking.model_uris import downloaded_model
@@ -146,12 +147,12 @@ def test_refusals(run, arguments, message):
 
 
 def test_the_served_label_decides_and_a_perfect_score_is_not_certain(run, monkeypatch):
-    def calibrated(predictor, inputs):
+    def predictions(predictor, inputs):
         calm = inputs.table["text"].str.contains("lovely").to_numpy()[:, None]
         assert predictor.model.setup.classes[0] == "content"
-        return np.where(calm, [0.4, 0.3, 0.3], [0.1, 0.5, 0.4])
+        return Predictions.of(np.where(calm, [0.4, 0.3, 0.3], [0.1, 0.5, 0.4]), predictor.model.setup.classes)
 
-    monkeypatch.setattr("dissensus.serving.predictor.Predictor._calibrated", calibrated)
+    monkeypatch.setattr("dissensus.serving.predictor.Predictor.predictions", predictions)
     _, row = run(f"cases.csv {MAP} --item text")
     assert row("overall", "all", "accuracy").value == pytest.approx(1 - 20 / 144)
     assert row("overall", "all", "recall_cross").ci_low < row("overall", "all", "recall_cross").value == 1

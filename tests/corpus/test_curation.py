@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dissensus.corpus.conditions import Condition, Task, find_label
+from dissensus.corpus.conditions import Condition
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.curation import apply_condition
 from dissensus.corpus.juries import Jury
@@ -12,6 +12,7 @@ from dissensus.corpus.readers import read_corpus
 from dissensus.corpus.simulated import simulate_corpus
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec, split_corpus
+from dissensus.corpus.tasks import Task, find_label
 from dissensus.errors import InputError
 
 BINARY = Task(classes={"a": ["a"], "other": ["B ", "c"]})

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dissensus.corpus.conditions import Task
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers import read_corpus, read_frame
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.subgroups import SubgroupSpec, check_harmless, harmless_classes, memberships
+from dissensus.corpus.tasks import Task
 from dissensus.errors import InputError
 
 LABELS = ("content", "grumbling", "furious")

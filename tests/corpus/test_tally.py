@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dissensus.corpus.tally import NO_LABEL, Tally
+from dissensus.stats.truth import NO_LABEL, Tally
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from dissensus.corpus.conditions import Task
 from dissensus.corpus.simulated import CLASSES, simulate_corpus
 from dissensus.corpus.tally import tally
+from dissensus.corpus.tasks import Task
 from dissensus.evaluation.results import CuratedCondition, CuratedCorpus, Evaluation, StudyResults
 from dissensus.stats.calibration import apply_temperature
-from dissensus.stats.metrics import f1_weighted
 from dissensus.studies.schema import Study
+from tests.stats.drawn import f1_weighted
 
 NOISE = {"sharp": 0.4, "twin": 0.4, "blunt": 1.0}  # two equally good models, and a worse one
 

@@ -1,8 +1,8 @@
-import numpy as np
 import pytest
 
 from dissensus.errors import InputError
 from dissensus.evaluation.label_map import map_labels
+from dissensus.stats.predictions import Predictions
 
 THREE = ("content", "grumbling", "furious")
 
@@ -10,7 +10,7 @@ THREE = ("content", "grumbling", "furious")
 def test_probabilities_add_up_and_namesakes_map_by_themselves():
     found = map_labels([(["cross"], ["Furious", "grumbling"])], ["cross", "Content"], THREE)
     assert found.classes == ("cross", "Content")
-    assert found.add_up(np.array([[0.4, 0.35, 0.25]]), THREE).tolist() == [[0.6, 0.4]]
+    assert found.apply(Predictions.of([[0.4, 0.35, 0.25]], THREE)).probabilities.tolist() == [[0.6, 0.4]]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def test_a_model_of_unanimous_items_is_reviewed_on_all_labelled_items():
     confidence = probabilities.max(axis=1)
     frame = frame.join((probabilities > 0.15).add_prefix("in_set_")).assign(needs_review=confidence < 0.6)
     frame["unread"] = confidence > 0.9
-    found = review_figures(held, replace(evaluation, predictions=frame.reset_index()))
+    found = review_figures(HeldOut(results), replace(evaluation, predictions=frame.reset_index()))
 
     votes = results.corpus.votes.value_counts(["item_id", "label"])
     items = votes[votes >= 2].reset_index("label").join(frame.drop(columns="label"), how="inner")

@@ -63,7 +63,7 @@ def test_champions_are_tested_on_all_labelled_items_of_their_task(results):
     }
     pure = found["pure"].bias
     assert (
-        pure.negatives + pure.positives == len(held.population("pure").rows) > len(held.samples["pure"].rows)
+        pure.negatives + pure.positives == len(held.populations["pure"].rows) > len(held.samples["pure"].rows)
     )
 
     frame = subgroup_frame(held, found)
@@ -74,9 +74,9 @@ def test_champions_are_tested_on_all_labelled_items_of_their_task(results):
 
 def test_unannotated_items_are_in_no_background(results):
     held = HeldOut(with_subgroups(results))
-    sample, champion = held.population("binary"), held.champions["binary"]
+    sample, champion = held.populations["binary"].labelled, held.champions["binary"]
     regulars = dict(subgroup_figures(held, champion).named())["regulars"]
-    flagged, harmless = held.on(sample, champion).argmax(axis=1) == 1, sample.labels == 0
+    flagged, harmless = held.in_use(champion).labelled.predictions.decisions == 1, sample.labels == 0
     outside = flagged[harmless & (sample.rows >= 400)].mean()
     assert regulars.gap.value == pytest.approx(regulars.false_positive_rate.value - outside)
 

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.models import load_model, model_class, save_model
-from dissensus.models.base import Callback, Dataset, Inputs, Setup
-from dissensus.stats.metrics import f1_weighted
+from dissensus.models.base import Callback, Setup
 from tests.models.test_families import CLASSES, planted
+from tests.stats.drawn import f1_weighted
 
 
 class Oracle:
@@ -21,7 +22,7 @@ class Oracle:
 
 
 def numbered(labels, start, stop, classes=3):
-    return Dataset(
+    return Dataset.of(
         pd.DataFrame({"text": np.arange(start, stop).astype(str)}), np.eye(classes)[labels[start:stop]]
     )
 

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.errors import InputError
 from dissensus.models import FAMILIES, load_model, model_class, save_model
-from dissensus.models.base import Callback, Dataset, Inputs, Setup
+from dissensus.models.base import Callback, Setup
 
 CLASSES = ("good", "fair", "bad")
 CLUES = np.array(["lovely", "plain", "awful"])
@@ -39,10 +40,10 @@ def planted(seed, size=240):
     table = pd.DataFrame(
         {"text": [f"{filler} {clue}" for filler, clue in zip(fillers, CLUES[labels], strict=True)]}
     )
-    return Dataset(table, np.eye(3)[labels])
+    return Dataset.of(table, np.eye(3)[labels])
 
 
-@pytest.fixture(params=[name for name, family in FAMILIES.items() if not family.composite])
+@pytest.fixture(params=[name for name, family in FAMILIES.items() if not family.members])
 def fit(request, tiny_encoder):
     def fit(train, **setup):
         extra = {"checkpoint": str(tiny_encoder)} if request.param == "encoder" else {}
@@ -79,7 +80,7 @@ def test_the_same_seed_gives_the_same_model(fit):
 def test_soft_targets_are_learnt_as_shares(fit):
     train = planted(0)
     shares = np.array([[0.7, 0.3, 0], [0, 0.6, 0.4], [0, 0, 1]])
-    predicted = fit(Dataset(train.table, shares[train.labels])).predict_proba(train)
+    predicted = fit(Dataset.of(train.table, shares[train.labels])).predict_proba(train)
     means = [predicted[train.labels == label].mean(axis=0) for label in range(3)]
     assert np.array(means) == pytest.approx(shares, abs=0.12)
 
@@ -90,7 +91,7 @@ def test_metadata_is_used_and_unseen_or_missing_values_get_an_answer(fit, tmp_pa
         {"text": "the soup", "site": np.where(labels == 0, "7", "b"), "likes": (labels == 2) * 50.0}
     )
     save_model(
-        fit(Dataset(table, np.eye(3)[labels]), columns={"site": "category", "likes": "number"}), tmp_path
+        fit(Dataset.of(table, np.eye(3)[labels]), columns={"site": "category", "likes": "number"}), tmp_path
     )
     asked = pd.DataFrame(
         {"text": "the soup", "site": [7.0, " B", "b", "new", None], "likes": [0, "0", 50, None, 1e9]}
@@ -110,7 +111,10 @@ def test_each_head_learns_its_own_annotator(fit):
     train = planted(0)
     strict = np.where(train.labels == 1, 2, train.labels)
     votes = np.column_stack([train.labels + 1, np.where(np.arange(240) % 2, strict + 1, 0)])
-    model = fit(Dataset(train.table, train.targets, csr_array(votes)), annotators=("mild", "strict"))
+    model = fit(
+        Dataset.of(train.table, train.targets, annotator_votes=csr_array(votes)),
+        annotators=("mild", "strict"),
+    )
     heads = model.predict_heads(train)
     assert (heads.argmax(axis=2) == np.column_stack([train.labels, strict])).mean() > 0.95
     assert model.predict_proba(train) == pytest.approx(heads.mean(axis=1))

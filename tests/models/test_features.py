@@ -5,12 +5,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.corpus.readers import read_corpus
 from dissensus.corpus.simulated import simulate_corpus
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.text import clean
 from dissensus.errors import InputError
-from dissensus.models.base import Callback, Dataset, Inputs, Setup
+from dissensus.models.base import Callback, Setup
 from dissensus.models.features import nltk_data as tables
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.features.text_statistics import text_statistics
@@ -74,7 +75,7 @@ def test_metadata_is_scaled_and_coded_by_the_training_items_alone():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_logistic_regression_answers_as_scikit_learns_pipeline(classes):
     texts = [clean(text) for text in simulate_corpus(90).items["text"]]
-    examples = Dataset(pd.DataFrame({"text": texts}), np.eye(classes)[np.arange(90) % classes])
+    examples = Dataset.of(pd.DataFrame({"text": texts}), np.eye(classes)[np.arange(90) % classes])
     ours = LogisticModel(Setup(classes=tuple("abc"[:classes])), {"C": 3})
     ours.fit(examples, examples, Callback())
     theirs = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=3))

@@ -8,8 +8,9 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.models import load_model, save_model
-from dissensus.models.base import Callback, Dataset, Inputs, Setup
+from dissensus.models.base import Callback, Setup
 from dissensus.models.encoder import EncoderBody, EncoderModel
 from dissensus.models.gru import GruModel
 from dissensus.models.neural import kernels, packed_encoder
@@ -25,7 +26,7 @@ SIZES = {
     "initializer_range": 0.2,
 }
 SETUP = Setup(classes=("a", "b"))
-EXAMPLES = Dataset(pd.DataFrame({"text": ["lovely soup", "the awful soup"] * 16}), np.eye(2)[[0, 1] * 16])
+EXAMPLES = Dataset.of(pd.DataFrame({"text": ["lovely soup", "the awful soup"] * 16}), np.eye(2)[[0, 1] * 16])
 LENGTHS = (1, 70, 5, 12, 33, 12, 2, 40)
 
 
@@ -265,15 +266,17 @@ def test_variants_of_the_metadata_are_tokenised_once(monkeypatch):
 
 def test_the_stored_size_is_foreseen(tiny_encoder, tmp_path):
     texts = [f"w{row} w{row + 1} x{row} x{row + 1}" for row in range(64)]
-    examples = Dataset(pd.DataFrame({"text": texts}), np.eye(2)[[0, 1] * 32])
+    examples = Dataset.of(pd.DataFrame({"text": texts}), np.eye(2)[[0, 1] * 32])
     gru = GruModel(SETUP, {"epochs": 1})
     encoder = EncoderModel(SETUP, {"checkpoint": str(tiny_encoder), "epochs": 1})
     for model, allowed in ((gru, 20_000), (encoder, 4_000_000)):
         model.prepare()
         foreseen = model.stored_bytes(len(examples))
         model.fit(examples, examples, Callback())
-        save_model(model, tmp_path / model.family)
-        stored = sum(path.stat().st_size for path in (tmp_path / model.family).rglob("*") if path.is_file())
+        save_model(model, tmp_path / type(model).__name__)
+        stored = sum(
+            path.stat().st_size for path in (tmp_path / type(model).__name__).rglob("*") if path.is_file()
+        )
         assert foreseen == pytest.approx(stored, abs=allowed)
     assert gru.stored_bytes(10**9) == gru.stored_bytes(10**6) > gru.stored_bytes(64)
 

@@ -6,8 +6,9 @@ import pytest
 import torch
 from scipy.sparse import csr_array
 
+from dissensus.corpus.dataset import Dataset
 from dissensus.errors import InputError
-from dissensus.models.base import Callback, Dataset, Setup
+from dissensus.models.base import Callback, Setup
 from dissensus.models.gru import GruBody, GruModel
 from dissensus.models.neural.hardware import Hardware
 
@@ -43,7 +44,7 @@ def examples():
     random, words = np.random.default_rng(0), ["lovely", "soup", "the", "awful"]
     texts = [" ".join(random.choice(words, size)) for size in random.integers(1, 9, 30)]
     table = pd.DataFrame({"text": texts, "likes": random.normal(size=30)})
-    return Dataset(table, random.dirichlet([3, 1, 1], 30))
+    return Dataset.of(table, random.dirichlet([3, 1, 1], 30))
 
 
 def fit(examples, dtype=torch.float32, **settings):

@@ -7,10 +7,11 @@ import torch
 import transformers
 
 from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.dataset import Dataset
 from dissensus.corpus.rationales import training_masks
 from dissensus.errors import InputError
 from dissensus.models import load_model, model_class, save_model
-from dissensus.models.base import Callback, Dataset, Setup
+from dissensus.models.base import Callback, Setup
 from dissensus.models.encoder import EncoderBody
 from dissensus.models.features.token_masks import token_masks
 from dissensus.steps.runner import run_steps
@@ -75,7 +76,7 @@ def test_the_second_head_learns_planted_marks_and_is_not_stored(tiny_encoder, tm
         model_class("encoder")(Setup(classes=CLASSES), settings | {"rationale_weight": 10}),
         Losses(),
     )
-    model.fit(Dataset(plain.table, plain.targets, rationale_masks=marks), plain, losses)
+    model.fit(Dataset.of(plain.table, plain.targets, rationale_masks=marks), plain, losses)
     assert losses[0] > 2 > 0.5 > losses[-1]
     save_model(model, tmp_path)
     assert load_model(tmp_path).predict_proba(plain) == pytest.approx(model.predict_proba(plain))

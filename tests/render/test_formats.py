@@ -18,6 +18,7 @@ from dissensus.render.latex import escape, latex_document, to_latex
 from dissensus.render.plotting import embed, save
 from dissensus.render.table import Difference, PValue, Share, Table, show, to_frame, to_markdown, write_csv
 from dissensus.stats.bootstrap import Estimate
+from tests.stats.drawn import scored
 
 AWKWARD = [
     "=1+1",
@@ -102,7 +103,7 @@ def test_a_chart_shows_labels_as_they_are_and_marks_what_is_missing():
 
 def test_one_models_figures_are_saved_as_png(tmp_path):
     probabilities = np.array([[0.9, 0.1], [0.3, 0.7]])
-    save(reliability_diagram(np.array([0, 0]), probabilities, probabilities), tmp_path / "r.png")
+    save(reliability_diagram(scored(np.array([0, 0]), probabilities)), tmp_path / "r.png")
     save(confusion_figure(np.array([[1, 1], [0, 0]]), ["$x^$", "long " * 50]), tmp_path / "c.png")
     assert [path.read_bytes()[:4] for path in tmp_path.iterdir()] == [b"\x89PNG"] * 2
 

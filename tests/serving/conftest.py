@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
+from dissensus.corpus.dataset import Dataset
 from dissensus.corpus.simulated import CLASSES, simulate_corpus
 from dissensus.corpus.text import common_words
 from dissensus.models import model_class
-from dissensus.models.base import Callback, Dataset, Setup
+from dissensus.models.base import Callback, Setup
 from dissensus.serving.packaging import write_mlflow_model
 from dissensus.serving.predictor import Predictor
+from dissensus.stats.metric import Scored
 from dissensus.stats.review import ReviewRule, ReviewSpec
 
 
@@ -19,14 +21,14 @@ def reviews():
 def fit_predictor(reviews):
     def fit(**setup):
         labels = reviews.votes.groupby("item_id")["label"].first().map(CLASSES.index).to_numpy()
-        examples = Dataset(reviews.items, np.eye(3)[labels])
+        examples = Dataset.of(reviews.items, np.eye(3)[labels])
         model = model_class("lr")(Setup(classes=CLASSES, **setup), {"C": 10, "ngrams": 1})
         model.fit(examples, examples, Callback())
-        probabilities = Predictor(model, 1.3).predict_proba(reviews.items)
+        known = Scored(examples.truth, Predictor(model, 1.3).decide(reviews.items))
         return Predictor(
             model,
             1.3,
-            ReviewRule.fit(labels, probabilities, ReviewSpec()),
+            ReviewRule.fit(known, ReviewSpec()),
             common_words(reviews.items["text"]),
         )
 

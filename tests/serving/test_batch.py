@@ -6,12 +6,14 @@ import pandas as pd
 import pytest
 
 from dissensus import InputError
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.models import model_class
-from dissensus.models.base import Callback, Dataset, Inputs, Setup
+from dissensus.models.base import Callback, Setup
 from dissensus.render.table import write_csv
 from dissensus.serving.batch import score_file
 from dissensus.serving.predictor import Predictor
+from dissensus.stats.predictions import Predictions
 
 READERS = {
     "csv": lambda path: pd.read_csv(path, engine="pyarrow"),
@@ -94,9 +96,9 @@ def test_explanations_list_each_word_once(score):
 def test_characters_that_touch_are_shown_as_one_word(score, predictor, monkeypatch):
     def probabilities(_, table):
         sure = np.array([0.9 if "难" in text and "喝" in text else 0.5 for text in table["text"]])
-        return np.column_stack([sure, (1 - sure) / 2, (1 - sure) / 2])
+        return Predictions.of(np.column_stack([sure, (1 - sure) / 2, (1 - sure) / 2]), "abc")
 
-    monkeypatch.setattr(Predictor, "probabilities", probabilities)
+    monkeypatch.setattr(Predictor, "decide", probabilities)
     (found,) = score({"text": ["这个汤很难喝。"]}, explain=True)["explanation"]
     assert found == [{"word": "难喝", "weight": pytest.approx(np.log(9))}]
 
@@ -153,7 +155,7 @@ def test_ids_survive_a_minus_sign_and_being_a_pandas_index(predictor, tmp_path, 
 def test_a_category_is_read_as_in_training_whatever_the_other_rows_hold(score, trained, typed):
     table = pd.DataFrame({"text": ["tea"] * 8, "app": trained * 4})
     model = model_class("lr")(Setup(classes=("a", "b"), columns={"app": "category"}), {"C": 100})
-    model.fit(Dataset(table, np.eye(2)[[0, 1] * 4]), None, Callback())
+    model.fit(Dataset.of(table, np.eye(2)[[0, 1] * 4]), None, Callback())
     for other in ("2", "beta"):
         answers = score({"text": ["tea"] * 2, "app": [typed, other]}, predictor=Predictor(model, 1))
         assert answers["p_a"][0] == pytest.approx(model.predict_proba(Inputs(table))[0, 0])

@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from dissensus.corpus.dataset import Dataset
 from dissensus.models import FAMILIES, model_class
-from dissensus.models.base import Callback, Dataset, Setup
+from dissensus.models.base import Callback, Setup
 from dissensus.serving import explanation
 from dissensus.serving.explanation import MAX_WORDS, Word, driving_words, word_weights
 from dissensus.serving.predictor import Predictor
+from dissensus.stats.predictions import Predictions
 
 NEURAL = {"epochs": 8, "batch_size": 16, "patience": None, "dropout": 0.0, "mixed_precision": False}
 SETTINGS = {
@@ -29,12 +31,12 @@ def planted(seed, size):
         " ".join(random.permutation([*random.choice(fillers, random.integers(1, 7)), *clues[n]]))
         for n in labels
     ]
-    return Dataset(pd.DataFrame({"text": texts}), np.eye(3)[labels])
+    return Dataset.of(pd.DataFrame({"text": texts}), np.eye(3)[labels])
 
 
 def fitted(family, **extra):
     model = model_class(family)(Setup(classes=("fine", "bad", "dull")), SETTINGS.get(family, {}) | extra)
-    if FAMILIES[family].composite:
+    if FAMILIES[family].members:
         model.members = {name: fitted(name) for name in ("lr", "rf")}
     model.fit(planted(0, 180), planted(1, 30), Callback())
     return model
@@ -57,11 +59,11 @@ class Additive:
     def __init__(self, **effects):
         self.effects, self.calls = effects, []
 
-    def probabilities(self, table):
+    def decide(self, table):
         self.calls.append(table["text"].fillna("").tolist())
         sums = [sum(size for word, size in self.effects.items() if word in t.lower()) for t in self.calls[-1]]
         logits = np.array(sums) * table["scale"].to_numpy()
-        return expit(np.column_stack([-logits, logits]))
+        return Predictions.of(expit(np.column_stack([-logits, logits])), "ab")
 
 
 def weigh(model, *texts):

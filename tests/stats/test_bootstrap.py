@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy import sparse
 
 from dissensus.stats import bootstrap as module
 from dissensus.stats.bootstrap import Bootstrap, estimate
-from dissensus.stats.metrics import f1_statistic
-from dissensus.stats.scores import score, score_draws
+from dissensus.stats.scores import score
 from dissensus.stats.statistic import difference, mean
-from tests.stats.drawn import drawn
+from tests.stats.drawn import drawn, f1_statistic, score_draws
 
 
 def weights_of(bootstrap):
@@ -67,7 +69,8 @@ def test_one_joint_resample_covers_a_difference_between_overlapping_test_sets():
     in_subset = np.random.default_rng(1).random(len(labels)) < probabilities.max(axis=1)
 
     def subset_minus_all(rows):
-        subset = f1_statistic(np.where(in_subset, labels, -1)[rows], probabilities[rows])
+        subset = f1_statistic(labels[rows], probabilities[rows])
+        subset = replace(subset, terms=sparse.csr_array(subset.terms * in_subset[rows]))
         return difference(subset, f1_statistic(labels[rows], probabilities[rows]))
 
     truth, random, covered = subset_minus_all(slice(None)).value, np.random.default_rng(0), []

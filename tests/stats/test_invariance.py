@@ -1,14 +1,12 @@
-"""What holds for every metric. One that is added to the scores or the vote statistics is tested here too."""
+"""What holds for every metric. One that is added to METRICS is tested here too."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dissensus.stats.bootstrap import Bootstrap
-from dissensus.stats.scores import score_draws
-from dissensus.stats.votes import vote_share_statistics
-from tests.stats.drawn import drawn
+from dissensus.stats.metrics import metrics_for
+from tests.stats.drawn import drawn, scored
 
 samples = given(size=st.integers(1, 40), classes=st.integers(2, 4), seed=st.integers(0, 10_000))
 
@@ -20,10 +18,8 @@ def sample(size, classes, seed):
 
 
 def all_metrics(labels, probabilities, votes, names):
-    bootstrap = Bootstrap(labels, count=0)
-    draws = score_draws(bootstrap, labels, probabilities, names, probabilities)
-    draws |= bootstrap.draws_of(vote_share_statistics(votes, probabilities))
-    return {name: values[0] for name, values in draws.items()}
+    given = scored(labels, probabilities, names.tolist(), votes)
+    return {name: metric.value(given) for name, metric in metrics_for(names.tolist()).items()}
 
 
 def same_as(expected):
@@ -51,5 +47,5 @@ def test_a_perfect_model_gets_the_best_value_of_each(size, classes, seed):
     labels, _, _, names = sample(size, classes, seed)
     certain = np.eye(classes)[labels]
     for name, value in all_metrics(labels, certain, 3 * certain, names).items():
-        is_loss = name.startswith(("ece", "brier", "log_loss", "vote_"))
+        is_loss = not metrics_for(names.tolist())[name].higher_is_better
         assert np.isnan(value) or value == pytest.approx(0 if is_loss else 1), name

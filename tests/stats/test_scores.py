@@ -8,9 +8,9 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from dissensus.stats.bootstrap import Bootstrap
-from dissensus.stats.metrics import class_metric_name, confusion_matrix, f1_weighted
-from dissensus.stats.scores import score, score_draws
-from tests.stats.drawn import drawn
+from dissensus.stats.metrics import class_metric_name, metrics_for
+from dissensus.stats.scores import score
+from tests.stats.drawn import drawn, score_draws, scored
 
 
 def by_scikit_learn(labels, probabilities, classes):
@@ -50,10 +50,10 @@ def test_every_resample_matches_scikit_learn(classes, ties, groups):
 def test_the_shortcuts_match_scikit_learn():
     labels, probabilities = drawn()
     predicted = probabilities.argmax(axis=1)
-    assert f1_weighted(labels, probabilities) == pytest.approx(
+    assert metrics_for("abc")["f1_weighted"].value(scored(labels, probabilities)) == pytest.approx(
         metrics.f1_score(labels, predicted, average="weighted")
     )
-    assert (confusion_matrix(labels, probabilities) == metrics.confusion_matrix(labels, predicted)).all()
+    assert (scored(labels, probabilities).confusion == metrics.confusion_matrix(labels, predicted)).all()
 
 
 def test_raw_probabilities_get_their_own_calibration_scores():

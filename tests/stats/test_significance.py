@@ -4,9 +4,9 @@ from scipy import stats
 from sklearn.metrics import f1_score
 from statsmodels.stats.multitest import multipletests
 
-from dissensus.stats.metrics import f1_statistic
 from dissensus.stats.significance import holm, mann_whitney, paired_test
 from dissensus.stats.statistic import mean
+from tests.stats.drawn import f1_statistic
 
 
 def noisy_f1(labels, random, noise=0.5):

@@ -6,10 +6,11 @@ from scipy import stats
 from scipy.spatial.distance import cityblock, jensenshannon
 from sklearn.metrics import f1_score
 
-from dissensus.stats.metrics import f1_of_sums
-from dissensus.stats.statistic import Statistic
-from dissensus.stats.votes import HeldOutVotes, vote_share_statistics
-from tests.stats.drawn import drawn
+from dissensus.stats.metrics import METRICS, metrics_for
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.truth import Tally
+from dissensus.stats.votes import HeldOutVotes
+from tests.stats.drawn import drawn, scored
 
 _, PROBABILITIES = drawn(200)
 COUNTS = np.random.default_rng(0).multinomial(np.arange(200) % 5 + 1, PROBABILITIES)
@@ -18,7 +19,8 @@ COUNTS = np.random.default_rng(0).multinomial(np.arange(200) % 5 + 1, PROBABILIT
 def test_vote_share_statistics_match_scipy():
     shares = COUNTS / COUNTS.sum(axis=1, keepdims=True)
     of_votes, of_model = stats.entropy(shares, axis=1), stats.entropy(PROBABILITIES, axis=1)
-    ours = {name: statistic.value for name, statistic in vote_share_statistics(COUNTS, PROBABILITIES).items()}
+    given = scored(Tally(COUNTS).plurality, PROBABILITIES, votes=COUNTS)
+    ours = {metric.name: metric.value(given) for metric in METRICS if metric.needs == "votes"}
     assert ours == pytest.approx(
         {
             "vote_cross_entropy": np.mean(of_votes + stats.entropy(shares, PROBABILITIES, axis=1)),
@@ -40,8 +42,8 @@ def test_held_out_votes_match_a_loop_over_the_votes():
             else:
                 cases.append((ranked[0][0], vote, answer))
     labels, by_annotator, by_model = np.array(cases).T
-    held_out = HeldOutVotes(COUNTS)
+    held_out = HeldOutVotes(COUNTS, "abc")
     assert (held_out.scored, held_out.tied, held_out.alone) == (len(cases), skipped["tied"], skipped["alone"])
-    for probabilities, answers in ((None, by_annotator), (PROBABILITIES, by_model)):
-        ours = Statistic(held_out.terms(probabilities), f1_of_sums).value
+    for model, answers in ((None, by_annotator), (Predictions.of(PROBABILITIES, "abc"), by_model)):
+        (ours,) = held_out.statistic(metrics_for("abc")["f1_weighted"], model)(np.ones((200, 1)))
         assert ours == pytest.approx(f1_score(labels, answers, average="weighted"))

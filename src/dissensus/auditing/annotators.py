@@ -9,8 +9,8 @@ from scipy import sparse, stats
 
 from dissensus.auditing.estimates import Record, interval, mean, t_margin
 from dissensus.corpus.corpus import Corpus
-from dissensus.corpus.tally import Tally
 from dissensus.stats.significance import ALPHA
+from dissensus.stats.truth import Tally
 
 FEWEST_SHARED_VOTES = 20  # with fewer, an annotator's figures are listed but neither ranked nor tested
 MOST_LISTED = 5000

@@ -15,11 +15,12 @@ from dissensus.auditing.duplicates import measure_duplicates
 from dissensus.auditing.estimates import Record, json_safe
 from dissensus.auditing.findings import summarise
 from dissensus.auditing.rationales import measure_rationales
-from dissensus.corpus.conditions import find_label
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.readers.spelling import label_key
-from dissensus.corpus.tally import Tally, tally
+from dissensus.corpus.tally import tally
+from dissensus.corpus.tasks import find_label
 from dissensus.errors import InputError, located
+from dissensus.stats.truth import Tally
 
 if TYPE_CHECKING:
     from dissensus.render.content import Plot

@@ -5,7 +5,6 @@ import pandas as pd
 
 from dissensus.auditing.estimates import Record, interval, share
 from dissensus.corpus.corpus import Corpus
-from dissensus.corpus.tally import NO_LABEL, Tally
 from dissensus.stats.agreement import (
     Level,
     alpha_interval,
@@ -14,6 +13,7 @@ from dissensus.stats.agreement import (
     pairwise_agreement,
 )
 from dissensus.stats.significance import equal_shares_test
+from dissensus.stats.truth import NO_LABEL, Tally
 
 MOST_PATTERNS = 50
 

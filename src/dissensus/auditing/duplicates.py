@@ -5,7 +5,7 @@ import pandas as pd
 
 from dissensus.auditing.estimates import Record
 from dissensus.corpus.splitting import same_text_keys
-from dissensus.corpus.tally import NO_LABEL, Tally
+from dissensus.stats.truth import NO_LABEL, Tally
 
 MOST_EXAMPLES = 10
 

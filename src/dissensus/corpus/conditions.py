@@ -1,77 +1,10 @@
-"""Tasks and conditions: how votes become labels and training sets."""
+"""Conditions: which items a model learns from, and in what form."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-import numpy as np
-import pandas as pd
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import PositiveInt, model_validator
 
-from dissensus.corpus.readers.spelling import label_key
-from dissensus.corpus.tally import NO_LABEL, Tally, tally
-from dissensus.errors import InputError, listing, located, unknown
 from dissensus.settings import Settings
-
-
-def find_label(typed: str, labels: Sequence[str], kind: str = "label") -> str:
-    """The label that a study file means, by the readers' rules of spelling."""
-    matches = (
-        [typed] if typed in labels else [label for label in labels if label_key(label) == label_key(typed)]
-    )
-    if not matches:
-        raise InputError(unknown(kind, typed, labels))
-    return matches[0]
-
-
-class Task(Settings):
-    """A label map, applied to each vote before the votes are counted."""
-
-    classes: dict[str, list[str]] = {}  # each new class with the labels that it covers; empty keeps them
-    threshold: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default={}, max_length=1)
-
-    def class_names(self, labels: Sequence[str]) -> tuple[str, ...]:
-        return tuple(self.classes or labels)
-
-    def labels(self, counted: Tally, classes: tuple[str, ...]) -> np.ndarray:
-        """The index of the class that each item is evaluated against, or NO_LABEL for a tie."""
-        if not self.threshold:
-            return counted.plurality
-        [(name, share)] = self.threshold.items()
-        with located("threshold"):
-            name = find_label(name, classes)
-        if len(classes) != 2:
-            raise InputError(
-                f"a threshold needs a task of two classes; this one has {len(classes)}. Map them to two."
-            )
-        positive = classes.index(name)
-        return np.where(counted.shares[:, positive] >= share - 1e-9, positive, 1 - positive)
-
-    def labelled(self, votes: pd.DataFrame, labels: Sequence[str], item_ids: pd.Series) -> pd.Series:
-        """By item id, the class index of each of these items that has one. `labels` are the corpus's."""
-        classes = self.class_names(labels)
-        codes = pd.Series(
-            self.labels(tally(self.map_votes(votes, labels), item_ids, classes), classes), item_ids
-        )
-        return codes[codes != NO_LABEL]
-
-    def class_of(self, labels: Sequence[str]) -> dict[str, str]:
-        """For each of the corpus's `labels`."""
-        if not self.classes:
-            return {label: label for label in labels}
-        mapping: dict[str, str] = {}
-        for name, members in self.classes.items():
-            for member in members:
-                with located(f"class '{name}'"):
-                    label = find_label(member, labels)
-                if mapping.setdefault(label, name) != name:
-                    raise InputError(f"the label '{label}' is in two classes. Keep it in one.")
-        if left_out := [label for label in labels if label not in mapping]:
-            raise InputError(f"no class covers the labels {listing(left_out)}. Add each to a class.")
-        return mapping
-
-    def map_votes(self, votes: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-        """The votes with this task's classes in place of the corpus's `labels`."""
-        return votes.assign(label=votes["label"].map(self.class_of(labels))) if self.classes else votes
 
 
 class Condition(Settings):

@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from dissensus.corpus.aggregation import posterior
-from dissensus.corpus.conditions import Condition, Task
+from dissensus.corpus.conditions import Condition
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.rationales import training_masks
 from dissensus.corpus.splitting import clusters
-from dissensus.corpus.tally import NO_LABEL, tally
+from dissensus.corpus.tally import tally
+from dissensus.corpus.tasks import Task
 from dissensus.errors import InputError
 from dissensus.hashing import shuffle_keys
+from dissensus.stats.truth import NO_LABEL
 
 _LEAST_PER_CLASS = {"train": 2, "validation": 1, "test": 1}
 

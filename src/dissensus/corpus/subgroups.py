@@ -6,10 +6,10 @@ import pandas as pd
 from pydantic import Field, field_validator
 
 from dissensus.corpus.columns import plain
-from dissensus.corpus.conditions import Task, find_label
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers.spelling import fold, label_key, matching_names, unify
 from dissensus.corpus.spec import spell_booleans
+from dissensus.corpus.tasks import Task, find_label
 from dissensus.errors import InputError, listing, unknown
 from dissensus.settings import Settings
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from dissensus.console import LiveLine
-from dissensus.corpus.conditions import find_label
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.rationales import marked_tokens
 from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
+from dissensus.corpus.tasks import find_label
 from dissensus.errors import InputError, located
 from dissensus.evaluation.explanations import MEASURES, post_scores
 from dissensus.evaluation.label_map import Entry, LabelMap, map_labels
@@ -19,9 +19,11 @@ from dissensus.evaluation.subgroups import SubgroupFigures, measure_subgroups
 from dissensus.serving.explanation import word_weights
 from dissensus.serving.predictor import Predictor
 from dissensus.stats.bootstrap import Bootstrap, Estimate
-from dissensus.stats.metrics import class_metrics, class_terms
-from dissensus.stats.scores import rate_estimate, score_draws, score_estimate, share_sizes
-from dissensus.stats.statistic import Statistic, mean
+from dissensus.stats.metric import Scored
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.scores import metric_draws, rate_estimate, score_estimate
+from dissensus.stats.statistic import mean
 
 BLANK = "(blank)"
 _BATCH_ITEMS = 2_000
@@ -64,10 +66,9 @@ def assess_model(
     predictor: Predictor, corpus: Corpus, request: Request, learnt: pd.Series | None = None
 ) -> Assessment:
     """Items that have one of the `learnt` texts are left out."""
-    own_classes = predictor.model.setup.classes
-    label_map = map_labels(request.label_map, corpus.classes, own_classes)
+    label_map = map_labels(request.label_map, corpus.classes, predictor.model.setup.classes)
     selection = select_items(corpus, label_map.task, request.part, learnt)
-    items, labels, classes = selection.items, selection.labels, label_map.classes
+    items, bootstrap = selection.items, selection.truth.bootstrap
     with located("--by"):
         columns = [column for wanted in request.by for column in find_columns(corpus, wanted)]
         slices = {column: _slices(items[column]) for column in columns}
@@ -76,24 +77,20 @@ def assess_model(
         members = memberships(corpus, request.subgroups) if request.subgroups else None
     marked = _rationales(corpus, items) if request.explain else {}
 
-    answers = pd.concat(map(predictor.predict, _batches(items, _BATCH_ITEMS, "Predicting")))
-    probabilities = label_map.add_up(answers[[f"p_{name}" for name in own_classes]].to_numpy(), own_classes)
-    # The served label decides, although another label's classes may add up to more.
-    decided = label_map.add_up(answers["label"].to_numpy()[:, None] == np.array(own_classes), own_classes)
-    predicted, bootstrap = decided.argmax(axis=1), selection.bootstrap
-    correct = predicted == labels
-
-    draws = score_draws(bootstrap, labels, probabilities, classes)
-    draws |= class_metrics(
-        bootstrap.draws(Statistic(class_terms(labels, decided), lambda sums: sums)), classes
+    batches = map(predictor.inputs, _batches(items, _BATCH_ITEMS, "Predicting"))
+    scored = Scored(
+        selection.truth, label_map.apply(Predictions.joined(list(map(predictor.predictions, batches))))
     )
-    sizes = share_sizes(labels, predicted, classes)
-    results = []
-    for metric, values in draws.items():
-        value = rate_estimate(values, sizes[metric]) if metric in sizes else score_estimate(values)
-        results.append(Result("overall", "", "all", metric, value, len(items)))
-    if "needs_review" in answers:
-        flagged = answers["needs_review"].to_numpy(bool)
+    metrics = [
+        m for m in metrics_for(label_map.classes).values() if m.needs != "votes" and "_raw" not in m.name
+    ]
+    correct, draws, results = scored.correct, metric_draws(scored, metrics), []
+    for m in metrics:
+        value = (
+            rate_estimate(draws[m.name], m.share_of(scored)) if m.share_of else score_estimate(draws[m.name])
+        )
+        results.append(Result("overall", "", "all", m.name, value, len(items)))
+    if (flagged := scored.predictions.needs_review) is not None:
         everything = {"all": np.ones(len(items), bool)}
         results += _rates(bootstrap, "review", "", "needs_review", flagged, everything)
         results += _rates(
@@ -103,12 +100,9 @@ def assess_model(
         results += _rates(bootstrap, "by", column, "accuracy", correct, masks)
     if marked:
         results += _explanation_results(predictor, selection, marked, correct)
-    figures = None
-    if members is not None:
-        item_ids = pd.Index(items["item_id"])
-        figures = measure_subgroups(
-            members, item_ids, labels, probabilities, predicted, classes, harmless, bootstrap
-        )
+    figures = (
+        None if members is None else measure_subgroups(members, pd.Index(items["item_id"]), scored, harmless)
+    )
     return Assessment(label_map, selection, results, figures)
 
 
@@ -177,5 +171,5 @@ def _explanation_results(
     for name, mask in {"all": explained, "correct": explained & correct}.items():
         for measure, (found, chance) in zip(MEASURES, scores.transpose(1, 2, 0), strict=True):
             for suffix, values in {"": found, "_chance": chance, "_lead": found - chance}.items():
-                value = score_estimate(selection.bootstrap.draws(mean(values, mask)))
+                value = score_estimate(selection.truth.bootstrap.draws(mean(values, mask)))
                 yield Result("explanations", "", name, measure + suffix, value, int(mask.sum()))

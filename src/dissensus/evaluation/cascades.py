@@ -6,10 +6,8 @@ import numpy as np
 
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
-from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.bootstrap import Estimate, estimate
 from dissensus.stats.handover import handover_curve
-from dissensus.stats.metrics import f1_statistic
-from dissensus.stats.statistic import difference
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,9 @@ def cascade_figures(held: HeldOut) -> list[CascadeFigures]:
     for (condition, model), cascade in held.cells.items():
         members = [held.cells[condition, name] for name in cascade.members if (condition, name) in held.cells]
         if len(members) == 2 and held.results.study.models[model].family == "cascade":
-            (cheap, costly), sample = members, held.samples[condition]
-            curve = handover_curve(sample.labels, held.on(sample, cheap), held.on(sample, costly))
+            (cheap, costly), metric = members, held.objective(condition)
+            curve = handover_curve(metric, held.scored(cheap), held.scored(costly))
             seconds = 1 / speed(cheap) + (1 - curve.shares) / speed(costly)
-            change = difference(*(f1_statistic(sample.labels, held.on(sample, e)) for e in (cascade, costly)))
-            figures.append(
-                CascadeFigures(
-                    cascade, cheap, costly, sample.bootstrap.estimate(change), 1 / seconds, curve.f1
-                )
-            )
+            change = estimate(metric.draws(held.scored(cascade)) - metric.draws(held.scored(costly)))
+            figures.append(CascadeFigures(cascade, cheap, costly, change, 1 / seconds, curve.scores))
     return figures

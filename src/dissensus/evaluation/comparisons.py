@@ -6,9 +6,9 @@ from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast, corrected
 from dissensus.evaluation.slices import slice_measures
-from dissensus.stats.metrics import f1_statistic
+from dissensus.stats.scores import paired_difference
 from dissensus.stats.significance import mann_whitney, paired_test
-from dissensus.stats.statistic import Statistic, difference
+from dissensus.stats.statistic import difference
 
 
 def model_contrasts(held: HeldOut) -> list[Contrast]:
@@ -16,7 +16,7 @@ def model_contrasts(held: HeldOut) -> list[Contrast]:
     contrasts = []
     for condition, champion in held.champions.items():
         rivals = [e for e in held.cells.values() if e.condition == condition and e is not champion]
-        contrasts += corrected([f1_contrast(held, "model", rival, champion) for rival in rivals])
+        contrasts += corrected([objective_contrast(held, "model", rival, champion) for rival in rivals])
     return contrasts
 
 
@@ -24,14 +24,19 @@ def condition_contrasts(held: HeldOut) -> list[Contrast]:
     """Each way of training minus the first that has the same test items, overall and on each slice."""
     overall: list[Contrast] = []
     by_measure: dict[tuple[str, str], list[Contrast]] = {}
-    for evaluation, baseline in _training_pairs(held):
-        overall.append(f1_contrast(held, "condition", evaluation, baseline))
-        sample = held.samples[evaluation.condition]
-        theirs = slice_measures(held, sample, baseline)
-        for (part, metric), ours in slice_measures(held, sample, evaluation).items():
+    for evaluation, versus in _training_pairs(held):
+        overall.append(objective_contrast(held, "condition", evaluation, versus))
+        sample, theirs = (
+            held.samples[evaluation.condition].labelled,
+            slice_measures(held, held.scored(versus)),
+        )
+        for (part, metric), ours in slice_measures(held, held.scored(evaluation)).items():
             other = theirs[part, metric]
-            row = _paired(held, "condition_slice", evaluation, baseline, ours.statistic, other.statistic)
-            row = replace(row, slice=part, metric=metric, n=ours.n)
+            value = sample.bootstrap.estimate(difference(ours.statistic, other.statistic))
+            row = replace(overall[-1], contrast="condition_slice", slice=part, metric=metric, n=ours.n)
+            row = replace(
+                row, estimate=value, p_value=paired_test(ours.statistic, other.statistic, sample.groups)
+            )
             if ours.observations is not None and other.observations is not None:
                 u, p = mann_whitney(ours.observations, other.observations)
                 row = replace(row, mann_whitney_u=u, mann_whitney_p=p)
@@ -44,8 +49,7 @@ def gap_contrasts(held: HeldOut) -> list[Contrast]:
     """Accuracy on agreed items minus accuracy on disagreed ones. These are different items, so unpaired."""
     contrasts = []
     for (condition, model), evaluation in held.cells.items():
-        sample = held.samples[condition]
-        measures = slice_measures(held, sample, evaluation)
+        sample, measures = held.samples[condition].labelled, slice_measures(held, held.scored(evaluation))
         if gap := measures.get(("all", "agreement_gap")):
             agreed, disagreed = (measures[part, "accuracy"].observations for part in ("agreed", "disagreed"))
             assert agreed is not None and disagreed is not None
@@ -66,10 +70,20 @@ def gap_contrasts(held: HeldOut) -> list[Contrast]:
     return contrasts
 
 
-def f1_contrast(held: HeldOut, name: str, evaluation: Evaluation, baseline: Evaluation) -> Contrast:
-    sample = held.samples[evaluation.condition]
-    ours, theirs = (f1_statistic(sample.labels, held.on(sample, e)) for e in (evaluation, baseline))
-    return _paired(held, name, evaluation, baseline, ours, theirs)
+def objective_contrast(held: HeldOut, name: str, evaluation: Evaluation, versus: Evaluation) -> Contrast:
+    metric, ours = held.objective(evaluation.condition), held.scored(evaluation)
+    value, p_value = paired_difference(metric, ours, held.scored(versus, ours.truth))
+    return Contrast(
+        contrast=name,
+        condition=evaluation.condition,
+        model=evaluation.model,
+        versus_condition=versus.condition,
+        versus_model=versus.model,
+        tested_on=evaluation.condition,
+        estimate=value,
+        n=len(metric.counted(ours).truth),
+        p_value=p_value,
+    )
 
 
 def text_only_twin(held: HeldOut, condition: str) -> str | None:
@@ -84,27 +98,10 @@ def _training_pairs(held: HeldOut) -> list[tuple[Evaluation, Evaluation]]:
     # Conditions that only add features to another are compared with that one, as metadata gains.
     comparable = {name for name in held.conditions if text_only_twin(held, name) is None}
     ordered = sorted(held.cells.values(), key=lambda e: held.results.study.leaking(e.condition))
-    baselines: dict[object, Evaluation] = {}
+    firsts: dict[object, Evaluation] = {}
     pairs = []
     for evaluation in (e for e in ordered if e.condition in comparable):
-        baseline = baselines.setdefault((held.samples[evaluation.condition], evaluation.model), evaluation)
-        if baseline is not evaluation:
-            pairs.append((evaluation, baseline))
+        versus = firsts.setdefault((held.samples[evaluation.condition], evaluation.model), evaluation)
+        if versus is not evaluation:
+            pairs.append((evaluation, versus))
     return pairs
-
-
-def _paired(
-    held: HeldOut, name: str, evaluation: Evaluation, baseline: Evaluation, ours: Statistic, theirs: Statistic
-) -> Contrast:
-    sample = held.samples[evaluation.condition]
-    return Contrast(
-        contrast=name,
-        condition=evaluation.condition,
-        model=evaluation.model,
-        versus_condition=baseline.condition,
-        versus_model=baseline.model,
-        tested_on=evaluation.condition,
-        estimate=sample.bootstrap.estimate(difference(ours, theirs)),
-        n=len(sample.rows),
-        p_value=paired_test(ours, theirs, sample.groups),
-    )

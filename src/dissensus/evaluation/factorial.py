@@ -7,7 +7,6 @@ import numpy as np
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.rows import CHAMPION, Contrast
 from dissensus.stats.bootstrap import estimate
-from dissensus.stats.metrics import f1_statistic
 from dissensus.studies.schema import Factorial
 
 _Sum = list[tuple[float, str, str]]  # of factor x weighted F1 (trained on, tested on)
@@ -18,14 +17,15 @@ def factorial_contrasts(held: HeldOut) -> list[Contrast]:
     design = held.results.study.report.factorial
     if design is None:
         return []
-    labels = {name: held.labels(name) for _, name in design if name in held.samples}
     draws: dict[tuple[str, str, str], np.ndarray] = {}
 
     def f1(trained_on: str, model: str, tested_on: str) -> np.ndarray:
         evaluation = held.champions[trained_on] if model == CHAMPION else held.cells[trained_on, model]
         key = (trained_on, evaluation.model, tested_on)
         if key not in draws:
-            draws[key] = held.joint.draws(f1_statistic(labels[tested_on], held.probabilities(evaluation)))
+            scored = held.scored(evaluation, held.samples[tested_on])
+            statistic = held.objective(tested_on).statistic(scored)
+            draws[key] = held.joint.apply(lambda weights: statistic(weights[scored.truth.rows]))
         return draws[key]
 
     available = {*held.cells, *((condition, CHAMPION) for condition in held.champions)}
@@ -46,7 +46,7 @@ def factorial_contrasts(held: HeldOut) -> list[Contrast]:
                         versus_condition=versus,
                         tested_on=test_sets[0] if len(test_sets) == 1 else "",
                         estimate=estimate(total),
-                        n=int(np.any([labels[other] >= 0 for other in test_sets], axis=0).sum()),
+                        n=len({row for other in test_sets for row in held.samples[other].rows}),
                     )
                 )
     return contrasts

@@ -7,13 +7,13 @@ import numpy as np
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.rows import Contrast
 from dissensus.stats.bootstrap import Estimate, estimate
-from dissensus.stats.metrics import accuracy_of_sums, f1_of_sums
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.predictions import Predictions
 from dissensus.stats.scores import score_estimate
-from dissensus.stats.statistic import Statistic
 from dissensus.stats.votes import HeldOutVotes
 
 ANNOTATOR = "(annotator)"
-_METRICS = {"accuracy": accuracy_of_sums, "f1_weighted": f1_of_sums}
+_METRICS = ("accuracy", "f1_weighted")
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ def human_references(held: HeldOut) -> list[HumanReference]:
         return []
     references = []
     for task in dict.fromkeys(tuple(held.same_task(condition)) for condition in held.conditions):
-        counts = held.tally(task[0]).counts
-        votes = HeldOutVotes(counts.round())
+        counts = held.samples[task[0]].votes.counts
+        votes = HeldOutVotes(counts.round(), held.samples[task[0]].classes)
         # Under another threshold, the label that a model learns is not the others' majority.
         by_majority = set(held.task(task[0]).threshold.values()) <= {0.5}
         if by_majority and votes.scored and np.allclose(counts, counts.round()):
@@ -45,16 +45,16 @@ def human_references(held: HeldOut) -> list[HumanReference]:
 
 
 def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> HumanReference:
-    def draws(probabilities: np.ndarray | None) -> dict[str, np.ndarray]:
-        terms = votes.terms(probabilities)
-        return held.joint.draws_of({name: Statistic(terms, finish) for name, finish in _METRICS.items()})
+    def draws(model: Predictions | None) -> dict[str, np.ndarray]:
+        metrics = metrics_for(held.samples[conditions[0]].classes)
+        return {name: held.joint.apply(votes.statistic(metrics[name], model)) for name in _METRICS}
 
     human = draws(None)
     models, contrasts = {}, []
     for (condition, model), evaluation in held.cells.items():
         if condition not in conditions:
             continue
-        for metric, values in draws(held.probabilities(evaluation)).items():
+        for metric, values in draws(held.predictions(evaluation)).items():
             models[condition, model, metric] = score_estimate(values)
             contrasts.append(
                 Contrast(

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from dissensus.corpus.tally import tally
-from dissensus.evaluation.heldout import HeldOut, matrix
+from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast
 from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.predictions import Predictions
 from dissensus.stats.scores import score_estimate
 from dissensus.stats.statistic import mean, ratio
 
@@ -35,14 +36,14 @@ def jury_figures(held: HeldOut) -> list[JuryFigure]:
 def _figures(held: HeldOut, evaluation: Evaluation, jury: str, frame: pd.DataFrame) -> list[JuryFigure]:
     condition, classes = evaluation.condition, held.samples[evaluation.condition].classes
     judged = held.item_ids.isin(frame["item_id"])
-    averaged = held.probabilities(evaluation).argmax(axis=1)
+    averaged = held.predictions(evaluation).decisions
     verdicts = averaged.copy()
-    verdicts[judged] = matrix(frame, held.item_ids[judged], classes).argmax(axis=1)
+    verdicts[judged] = Predictions.from_table(frame, held.item_ids[judged], classes).decisions
 
-    votes = held.task_votes(condition)
+    votes = held.task(condition).map_votes(held.votes, held.results.corpus.classes)
     weights = votes["annotator"].map(evaluation.jurors.get(jury, {})).astype(float).fillna(0)
     own = tally(votes.assign(weight=votes["weight"] * weights), held.item_ids, classes)
-    labels = held.labels(condition)
+    labels = held.samples[condition].labels
 
     # Each metric as the credit for answering with each class, and the weight of each item.
     credits = {

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dissensus.corpus.conditions import Task, find_label
 from dissensus.corpus.readers.spelling import label_key
+from dissensus.corpus.tasks import Task, find_label
 from dissensus.errors import InputError, listing, located
+from dissensus.stats.predictions import Predictions
 
 Entry = tuple[Sequence[str], Sequence[str]]  # labels of the corpus, and classes of the model
 
@@ -23,10 +24,15 @@ class LabelMap:
     def classes(self) -> tuple[str, ...]:
         return tuple(self.task.classes)
 
-    def add_up(self, probabilities: np.ndarray, own_classes: Sequence[str]) -> np.ndarray:
-        """From a column for each of the model's `own_classes` to one for each of `classes`."""
-        covers = [[name in members for members in self.model_classes.values()] for name in own_classes]
-        return probabilities @ np.array(covers, dtype=float)
+    def apply(self, own: Predictions) -> Predictions:
+        """In `classes`. The served label decides, although another label's classes may add up to more."""
+        covers = np.array(
+            [[name in members for members in self.model_classes.values()] for name in own.classes]
+        )
+        summed = own.raw @ covers, own.probabilities @ covers
+        return Predictions(
+            self.classes, *summed, covers.argmax(axis=1)[own.decisions], needs_review=own.needs_review
+        )
 
 
 def map_labels(entries: Sequence[Entry], labels: Sequence[str], classes: Sequence[str]) -> LabelMap:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dissensus.evaluation.comparisons import f1_contrast, text_only_twin
-from dissensus.evaluation.heldout import HeldOut, matrix
+from dissensus.evaluation.comparisons import objective_contrast, text_only_twin
+from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.rows import Contrast, corrected
 from dissensus.stats.bootstrap import estimate
-from dissensus.stats.metrics import f1_statistic
+from dissensus.stats.metric import Scored
+from dissensus.stats.predictions import Predictions
 from dissensus.studies.schema import Study
 
 TIERS = ("text", "posting", "later", "annotation")  # in the order in which they become known
@@ -35,11 +36,10 @@ def metadata_gains(held: HeldOut) -> list[Gain]:
         for (condition, model), evaluation in held.cells.items()
         if (twin := text_only_twin(held, condition)) and (twin, model) in held.cells
     ]
-    contrasts = corrected([f1_contrast(held, "metadata_gain", *pair) for pair in pairs])
+    contrasts = corrected([objective_contrast(held, "metadata_gain", *pair) for pair in pairs])
     gains = []
     for contrast, pair in zip(contrasts, pairs, strict=True):
-        sample = held.samples[contrast.condition]
-        now, before = (held.on(sample, evaluation).argmax(axis=1) == sample.labels for evaluation in pair)
+        now, before = (held.scored(evaluation).labelled.correct for evaluation in pair)
         known = tier(held.results.study, contrast.condition)
         gains.append(Gain(contrast, known, int((now & ~before).sum()), int((before & ~now).sum())))
     return gains
@@ -63,7 +63,7 @@ def tier_contrasts(held: HeldOut) -> list[Contrast]:
         ]
         if earlier:
             fullest = max(earlier, key=lambda name: (rank[name], len(features[name])))
-            contrasts.append(f1_contrast(held, "tier_gain", evaluation, held.cells[fullest, model]))
+            contrasts.append(objective_contrast(held, "tier_gain", evaluation, held.cells[fullest, model]))
     return corrected(contrasts)
 
 
@@ -78,12 +78,14 @@ def permutation_contrasts(held: HeldOut) -> list[Contrast]:
     for (condition, model), evaluation in held.cells.items():
         if evaluation.permuted is None:
             continue
-        sample = held.samples[condition]
-        item_ids = held.item_ids[sample.rows]
-        intact = sample.bootstrap.draws(f1_statistic(sample.labels, held.on(sample, evaluation)))
+        metric, sample = held.objective(condition), held.samples[condition].labelled
+        item_ids = held.item_ids[held.samples[condition].rows]
+        intact = metric.draws(held.scored(evaluation).labelled)
         for column, frame in evaluation.permuted.groupby("column"):
-            shuffles = [matrix(part, item_ids, sample.classes) for _, part in frame.groupby("shuffle")]
-            shuffled = [sample.bootstrap.draws(f1_statistic(sample.labels, p)) for p in shuffles]
+            shuffles = (
+                Predictions.from_table(part, item_ids, sample.classes) for _, part in frame.groupby("shuffle")
+            )
+            shuffled = [metric.draws(Scored(sample, predictions)) for predictions in shuffles]
             contrasts.append(
                 Contrast(
                     contrast="permutation",
@@ -92,7 +94,7 @@ def permutation_contrasts(held: HeldOut) -> list[Contrast]:
                     detail=str(column),
                     tested_on=condition,
                     estimate=estimate(np.mean(intact - np.array(shuffled), axis=0)),
-                    n=len(sample.rows),
+                    n=len(sample),
                 )
             )
     return contrasts

@@ -4,7 +4,6 @@ import pandas as pd
 
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
-from dissensus.stats.metrics import f1_weighted
 
 COSTS = ("search_seconds", "fit_seconds", "predict_seconds", "items_per_second")
 
@@ -13,8 +12,7 @@ def seed_scores(held: HeldOut) -> dict[tuple[str, str], list[float]]:
     """The weighted F1 of each seed, for the cells that have more than one."""
     scores: dict[tuple[str, str], list[float]] = {}
     for evaluation in _all_seeds(held):
-        sample = held.samples[evaluation.condition]
-        value = f1_weighted(sample.labels, held.on(sample, evaluation))
+        value = held.objective(evaluation.condition).value(held.scored(evaluation))
         scores.setdefault((evaluation.condition, evaluation.model), []).append(value)
     return {cell: values for cell, values in scores.items() if len(values) > 1}
 

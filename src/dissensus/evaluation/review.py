@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dissensus.evaluation.heldout import HeldOut, Sample, matrix
+from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import tidy
-from dissensus.stats.auc import Auc
 from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.ranking import Auc
 from dissensus.stats.review import ReviewRule, ReviewSpec, risk_curve
 from dissensus.stats.scores import score_estimate
 from dissensus.stats.statistic import Statistic, difference, mean
+from dissensus.stats.truth import Truth
 
 BUDGETS = (0.05, 0.1, 0.2, 0.3, 0.5)
 SERVED = "served"
@@ -35,7 +36,7 @@ class ReviewRow:
 @dataclass(frozen=True)
 class ReviewFigures:
     evaluation: Evaluation
-    sample: Sample
+    sample: Truth
     calibrated_on: int  # validation items
     rows: dict[tuple[str, str, str], ReviewRow]  # by metric, slice and setting
     answered: np.ndarray  # the curve of risk against coverage
@@ -55,13 +56,10 @@ def budget_name(budget: float) -> str:
 
 def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | None:
     """None for an evaluation that has no review rule."""
-    if "needs_review" not in evaluation.predictions:
+    scored = held.in_use(evaluation).labelled
+    sample, given, labels, correct = scored.truth, scored.predictions, scored.truth.labels, scored.correct
+    if (flagged := given.needs_review) is None or (sets := given.sets) is None:
         return None
-    sample = held.population(evaluation.condition)
-    probabilities, labels = held.on(sample, evaluation), sample.labels
-    stored = evaluation.predictions.set_index("item_id").loc[held.item_ids[sample.rows]]
-    flagged, correct = stored["needs_review"].to_numpy(bool), probabilities.argmax(axis=1) == labels
-    sets = stored[[f"in_set_{name}" for name in sample.classes]].to_numpy(bool)
     covered, everyone = sets[np.arange(len(labels)), labels], np.ones(len(labels), bool)
 
     measures: dict[tuple[str, str, str], tuple[Statistic, np.ndarray]] = {}
@@ -83,12 +81,12 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
     add("accuracy", correct, everyone)
     add("accuracy", correct, flagged, "flagged")
     add_gain(flagged, SERVED)
-    labelled = held.validation_labels(evaluation.condition)
-    known_labels, known = labelled.to_numpy(), matrix(evaluation.predictions, labelled.index, sample.classes)
-    unread = np.asarray(stored.get("unread", False), bool)  # release 0.2 did not store it
+    known = held.validation.in_use(evaluation).labelled
+    unread = False if given.unread is None else given.unread  # release 0.2 did not store it
     for budget in BUDGETS:
-        rule = ReviewRule.fit(known_labels, known, ReviewSpec(review_budget=budget))
-        add_gain(rule.flags(probabilities) | unread, budget_name(budget))
+        add_gain(
+            ReviewRule.fit(known, ReviewSpec(review_budget=budget)).flags(given) | unread, budget_name(budget)
+        )
     add("set_size", sets.sum(axis=1), everyone)
     add("set_coverage", covered, everyone)
     for index, name in enumerate(sample.classes):
@@ -102,7 +100,7 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
     draws = sample.bootstrap.draws_of({key: statistic for key, (statistic, _) in measures.items()})
     sizes = {key: int(among.sum()) for key, (_, among) in measures.items()}
     if contested:
-        key, confidence = ("disagreement_auc", "all", SERVED), probabilities.max(axis=1)
+        key, confidence = ("disagreement_auc", "all", SERVED), given.confidence
         doubt = Auc(disagreed.astype(int), np.column_stack([confidence, -confidence]))
         draws[key], sizes[key] = sample.bootstrap.apply(doubt)[0], len(labels)
     who = evaluation.condition, evaluation.model
@@ -110,7 +108,7 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
         key: ReviewRow(*who, *key[::-1], _estimate(key[0], values, sizes[key]), sizes[key], evaluation.run_id)
         for key, values in draws.items()
     }
-    return ReviewFigures(evaluation, sample, len(known), rows, *risk_curve(labels, probabilities))
+    return ReviewFigures(evaluation, sample, len(known.truth), rows, *risk_curve(scored))
 
 
 def _estimate(metric: str, draws: np.ndarray, size: int) -> Estimate:

@@ -1,12 +1,13 @@
 """Every model on the test set of every condition of its task."""
 
-from dissensus.evaluation.heldout import HeldOut, Sample
-from dissensus.evaluation.results import Evaluation
+from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.rows import Score
 from dissensus.evaluation.slices import slice_measures
 from dissensus.stats.bootstrap import Estimate
-from dissensus.stats.scores import score_draws, score_estimate, share_sizes
-from dissensus.stats.votes import vote_share_statistics
+from dissensus.stats.metric import Scored
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.scores import evaluate, score_estimate
+from dissensus.stats.truth import Truth
 
 Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to estimate and size
 
@@ -14,30 +15,27 @@ Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to es
 def score_cells(held: HeldOut) -> list[Score]:
     scores = []
     for (condition, model), evaluation in held.cells.items():
-        by_sample: dict[Sample, Figures] = {}
+        by_sample: dict[Truth, Figures] = {}
         origin = (evaluation.trials, evaluation.champion, evaluation.run_id)
         for tested_on in held.same_task(condition):
             sample = held.samples[tested_on]
             if sample not in by_sample:
-                by_sample[sample] = sample_figures(held, sample, evaluation)
+                by_sample[sample] = sample_figures(held, held.scored(evaluation, sample))
             for (part, metric), (value, size) in by_sample[sample].items():
                 scores.append(Score(condition, tested_on, model, part, metric, value, size, *origin))
     return scores
 
 
-def sample_figures(held: HeldOut, sample: Sample, evaluation: Evaluation) -> Figures:
-    bootstrap, raw = sample.bootstrap, held.on(sample, evaluation, "raw")
-    calibrated = held.on(sample, evaluation)
-    draws = score_draws(bootstrap, sample.labels, calibrated, sample.classes, raw)
-    if sample.votes.disagreed.any():
+def sample_figures(held: HeldOut, scored: Scored) -> Figures:
+    known, metrics = scored.labelled, metrics_for(scored.truth.classes).values()
+    overall = evaluate(known, [metric for metric in metrics if metric.needs != "votes"])
+    if known.truth.votes.disagreed.any():
         # Uncalibrated: the temperature is fitted to hard labels, which would undo what soft targets taught.
-        draws |= bootstrap.draws_of(vote_share_statistics(sample.votes.counts, raw))
-    sizes = share_sizes(sample.labels, calibrated.argmax(axis=1), sample.classes)
-    figures = {
-        ("all", name): (score_estimate(values, sizes.get(name)), len(sample.rows))
-        for name, values in draws.items()
-    }
-    measures = slice_measures(held, sample, evaluation)
-    for key, values in bootstrap.draws_of({key: found.statistic for key, found in measures.items()}).items():
+        overall |= evaluate(known.uncalibrated, [metric for metric in metrics if metric.needs == "votes"])
+    figures = {("all", name): (value, len(known.truth)) for name, value in overall.items()}
+    measures = slice_measures(held, scored)
+    for key, values in known.truth.bootstrap.draws_of(
+        {key: m.statistic for key, m in measures.items()}
+    ).items():
         figures[key] = (score_estimate(values, measures[key].share_of), measures[key].n)
     return figures

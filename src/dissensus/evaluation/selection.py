@@ -1,19 +1,16 @@
 """Which items of a corpus are scored, and against which labels."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
-from dissensus.corpus.conditions import Task
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.curation import leave_out
 from dissensus.corpus.readers.spelling import SPLIT_NAMES, label_key
 from dissensus.corpus.splitting import same_text_keys
-from dissensus.corpus.tally import NO_LABEL, tally
+from dissensus.corpus.tasks import Task
 from dissensus.errors import InputError, unknown
-from dissensus.stats.bootstrap import Bootstrap
+from dissensus.stats.truth import NO_LABEL, Truth
 
 LEARNT = "whose text is in the training or validation part of the model's study"
 
@@ -21,37 +18,27 @@ LEARNT = "whose text is in the training or validation part of the model's study"
 @dataclass(frozen=True, eq=False)
 class Selection:
     items: pd.DataFrame  # sorted by id, so that the order of a file's rows changes no interval
-    labels: np.ndarray
+    truth: Truth
     left_out: dict[str, int]  # why, to how many
-
-    @property
-    def groups(self) -> np.ndarray | None:
-        return self.items["group"].to_numpy(object) if "group" in self.items else None
-
-    @cached_property
-    def bootstrap(self) -> Bootstrap:
-        return Bootstrap(self.labels, self.groups)
 
 
 def select_items(corpus: Corpus, task: Task, part: str | None, learnt: pd.Series | None) -> Selection:
     """The labelled items of the published `part`, without those that have one of the `learnt` texts."""
     items = corpus.items.sort_values("item_id", ignore_index=True)
-    votes = task.map_votes(corpus.votes, corpus.classes)
-    labels = tally(votes, items["item_id"], task.class_names(corpus.classes)).plurality
-    reasons = {}
+    truth, reasons = task.truth(items, corpus.votes, corpus.classes), {}
     if part is not None:
         split = _published_part(items, part)
         reasons[f"outside the published {split} part"] = (items["split"] != split).to_numpy()
     if learnt is not None:
         reasons[LEARNT] = same_text_keys(items["text"]).isin(same_text_keys(learnt)).to_numpy()
-    reasons["with a tied vote"] = labels == NO_LABEL
+    reasons["with a tied vote"] = truth.labels == NO_LABEL
 
     kept, left_out = leave_out(reasons, len(items))
     if not kept.any():
         causes = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         remedy = "Give other items, or --keep-seen." if LEARNT in left_out else "Give other items."
         raise InputError(f"no item is left to score ({causes}). {remedy}")
-    return Selection(items[kept].reset_index(drop=True), labels[kept], left_out)
+    return Selection(items[kept].reset_index(drop=True), truth[kept], left_out)
 
 
 def _published_part(items: pd.DataFrame, typed: str) -> str:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dissensus.evaluation.heldout import HeldOut, Sample
-from dissensus.evaluation.results import Evaluation
+from dissensus.evaluation.heldout import HeldOut
+from dissensus.stats.metric import Scored
 from dissensus.stats.statistic import Statistic, difference, mean
+from dissensus.stats.truth import Truth
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,9 @@ class Measure:
         return self.n if self.observations is not None and self.observations.dtype == bool else None
 
 
-def slice_masks(held: HeldOut, sample: Sample) -> dict[str, np.ndarray]:
-    """The slices that hold any item; none at all for a test set without disagreement."""
+def slice_masks(held: HeldOut, truth: Truth) -> dict[str, np.ndarray]:
+    """The slices of the labelled items that hold any; none at all for a test set without disagreement."""
+    sample = truth.labelled
     disagreed = sample.votes.disagreed
     if not disagreed.any():
         return {}
@@ -36,21 +38,20 @@ def slice_masks(held: HeldOut, sample: Sample) -> dict[str, np.ndarray]:
     return {name: mask for name, mask in masks.items() if mask.any()}
 
 
-def slice_measures(held: HeldOut, sample: Sample, evaluation: Evaluation) -> dict[tuple[str, str], Measure]:
+def slice_measures(held: HeldOut, scored: Scored) -> dict[tuple[str, str], Measure]:
     """By slice and metric."""
-    masks = slice_masks(held, sample)
+    masks = slice_masks(held, scored.truth)
     if not masks:
         return {}
-    predicted = held.on(sample, evaluation).argmax(axis=1)
-    correct = predicted == sample.labels
+    sample, given, correct = scored.labelled.truth, scored.labelled.predictions, scored.labelled.correct
     measures = {(name, "accuracy"): _mean_among(correct, mask) for name, mask in masks.items()}
     if "agreed" in masks:
         gap = difference(mean(correct, masks["agreed"]), mean(correct, masks["disagreed"]))
         measures["all", "agreement_gap"] = Measure(gap, int((masks["agreed"] | masks["disagreed"]).sum()))
-    has_vote = sample.votes.counts[np.arange(len(predicted)), predicted] > 0
+    has_vote = sample.votes.counts[np.arange(len(given)), given.decisions] > 0
     measures["disagreed", "minority_alignment"] = _mean_among(has_vote & ~correct, masks["disagreed"])
     if "boundary" in masks:
-        confidence = held.on(sample, evaluation, "raw").max(axis=1)
+        confidence = scored.labelled.uncalibrated.predictions.confidence
         measures["boundary", "error_confidence"] = _mean_among(confidence, masks["boundary"] & ~correct)
     return measures
 

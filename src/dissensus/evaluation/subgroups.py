@@ -11,7 +11,8 @@ from dissensus.corpus.subgroups import harmless_classes
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import tidy
-from dissensus.stats.bootstrap import Bootstrap, Estimate
+from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.metric import Scored
 from dissensus.stats.subgroups import AUCS, MEMBER, OUTSIDER, UNANNOTATED, Bias, Subgroup, bias
 
 ALL_ITEMS = "(all items)"
@@ -65,16 +66,10 @@ def _rank(subgroup: Subgroup) -> tuple[bool, float]:
 
 
 def measure_subgroups(
-    memberships: pd.DataFrame,
-    item_ids: pd.Index,
-    labels: np.ndarray,
-    probabilities: np.ndarray,
-    predicted: np.ndarray,
-    classes: Sequence[str],
-    harmless: Sequence[str],
-    bootstrap: Bootstrap,
+    memberships: pd.DataFrame, item_ids: pd.Index, scored: Scored, harmless: Sequence[str]
 ) -> SubgroupFigures:
-    """For each subgroup that has a member among `item_ids`, which give the order of the arrays."""
+    """For each subgroup that has a member among the labelled items. `item_ids` name all of `scored`."""
+    item_ids, truth, given = item_ids[scored.truth.rows], scored.labelled.truth, scored.labelled.predictions
     rows = memberships.assign(position=item_ids.get_indexer(memberships["item_id"]))
     rows = rows[rows["position"] >= 0]
     unannotated = rows[rows["subgroup"].isna()]
@@ -84,13 +79,13 @@ def measure_subgroups(
         keys.append((column, name))
         row[unannotated["position"][unannotated["column"] == column]] = UNANNOTATED
         row[positions] = MEMBER
-    harmful = np.array([name not in harmless for name in classes])
-    scores, flagged = probabilities[:, harmful].sum(axis=1), harmful[predicted]
+    harmful = np.array([name not in harmless for name in truth.classes])
+    scores, flagged = given.probabilities[:, harmful].sum(axis=1), harmful[given.decisions]
     return SubgroupFigures(
         tuple(harmless),
-        tuple(name for name in classes if name not in harmless),
+        tuple(name for name in truth.classes if name not in harmless),
         keys,
-        bias(bootstrap, harmful[labels], scores, flagged, standing),
+        bias(truth.bootstrap, harmful[truth.labels], scores, flagged, standing),
     )
 
 
@@ -99,21 +94,9 @@ def subgroup_figures(held: HeldOut, evaluation: Evaluation) -> SubgroupFigures |
     study, corpus = held.results.study, held.results.corpus
     if study.subgroups is None or corpus.subgroups is None:
         return None
-    sample = held.population(evaluation.condition)
-    harmless = harmless_classes(study.subgroups, sample.task, corpus.classes, study.tasks.values())
-    if not harmless:
-        return None
-    item_ids, probabilities = held.item_ids[sample.rows], held.on(sample, evaluation)
-    return measure_subgroups(
-        corpus.subgroups,
-        item_ids,
-        sample.labels,
-        probabilities,
-        probabilities.argmax(axis=1),
-        sample.classes,
-        harmless,
-        sample.bootstrap,
-    )
+    task, scored = held.task(evaluation.condition), held.in_use(evaluation)
+    harmless = harmless_classes(study.subgroups, task, corpus.classes, study.tasks.values())
+    return measure_subgroups(corpus.subgroups, held.item_ids, scored, harmless) if harmless else None
 
 
 def champion_subgroups(held: HeldOut) -> dict[str, SubgroupFigures]:

@@ -1,12 +1,12 @@
-"""Model families. Each is one file and one entry here, imported when it is first used."""
+"""Models: a family a file, behind `base.Model`."""
 
 import json
 import os
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from dissensus.errors import InputError, unknown
+from dissensus.errors import InputError
+from dissensus.models.family import FAMILIES, find_family
 
 if TYPE_CHECKING:
     from dissensus.models.base import Model
@@ -16,38 +16,20 @@ if TYPE_CHECKING:
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 
-class Family(NamedTuple):
-    location: str
-    packages: tuple[str, ...]  # what a fitted model needs to predict, beyond the common packages
-    neural: bool = False
-    composite: bool = False  # made of other models of the study
-
-
-FAMILIES = {
-    "lr": Family("lr:LogisticModel", ("safetensors",)),
-    "rf": Family("rf:ForestModel", ("skops",)),
-    "lgbm": Family("lgbm:BoostedModel", ("lightgbm",)),
-    "gru": Family("gru:GruModel", ("torch", "safetensors"), neural=True),
-    "encoder": Family("encoder:EncoderModel", ("torch", "safetensors", "transformers"), neural=True),
-    "ensemble": Family("ensemble:EnsembleModel", (), composite=True),
-    "cascade": Family("cascade:CascadeModel", (), composite=True),
-}
 MODEL_FORMAT = 1
 
 
 def model_class(family: str) -> "type[Model]":
-    if family not in FAMILIES:
-        raise InputError(unknown("model family", family, FAMILIES))
-    module, name = FAMILIES[family].location.split(":")
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return find_family(family).load()
 
 
 def save_model(model: "Model", folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    location = f"{type(model).__module__}:{type(model).__qualname__}"
     description = {
         "format": MODEL_FORMAT,
-        "family": model.family,
-        "setup": model.setup.model_dump(mode="json"),
+        "family": next((name for name, known in FAMILIES.items() if known.location == location), location),
+        "setup": model.setup.model_dump(mode="json", exclude_defaults=True),
         "settings": model.settings.model_dump(mode="json"),
     }
     (folder / "model.json").write_text(json.dumps(description, indent=1))

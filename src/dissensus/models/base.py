@@ -1,25 +1,25 @@
 """What a model is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import csr_array
 
-from dissensus.corpus.text import Cleaning, clean
+from dissensus.corpus.dataset import Dataset, Inputs
+from dissensus.corpus.text import Cleaning
+from dissensus.models.family import Family
 from dissensus.settings import Settings
-
-T = TypeVar("T")
+from dissensus.stats.metric import Metric
+from dissensus.stats.metrics import metrics_for
 
 
 class Setup(Settings):
     """What the condition fixes, whichever model learns it."""
 
     classes: tuple[str, ...]
+    text_fields: tuple[str, ...] = ("text",)
     cleaning: Cleaning = "social"
     columns: dict[str, Literal["number", "category"]] = {}
     text_statistics: bool = False
@@ -27,61 +27,16 @@ class Setup(Settings):
     seed: int = 0
 
     @property
+    def input_columns(self) -> list[str]:
+        return [*self.text_fields, *self.columns]
+
+    @property
+    def objective(self) -> Metric:
+        return metrics_for(self.classes)["f1_weighted"]
+
+    @property
     def has_metadata(self) -> bool:
         return bool(self.columns) or self.text_statistics
-
-
-@dataclass(eq=False)
-class Inputs:
-    """A table of raw `text` and metadata. What is derived from the texts is kept for the next trial."""
-
-    table: pd.DataFrame
-    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def derive(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._derived:
-            self._derived[key] = compute()
-        return self._derived[key]
-
-    def with_column(self, name: str, values: np.ndarray) -> "Inputs":
-        """The same texts with other values in one metadata column."""
-        changed = Inputs(self.table.copy())
-        changed.table[name], changed._derived = values, self._derived
-        return changed
-
-    def texts(self, cleaning: Cleaning) -> list[str]:
-        return self.derive(cleaning, lambda: [clean(text, cleaning) for text in self.table["text"]])
-
-
-@dataclass(eq=False)
-class Dataset(Inputs):
-    targets: np.ndarray  # a distribution over the classes per item; one-hot for hard labels
-    annotator_votes: csr_array | None = (
-        None  # items by annotators: the class index plus one, or 0 for no vote
-    )
-    rationale_masks: list[np.ndarray] | None = (
-        None  # per item a 1 for each word that is a reason; empty if unknown
-    )
-
-    @property
-    def labels(self) -> np.ndarray:
-        return self.targets.argmax(axis=1)
-
-    @property
-    def groups(self) -> np.ndarray | None:
-        return self.table["group"].to_numpy(object) if "group" in self.table else None
-
-    def take(self, rows: np.ndarray) -> "Dataset":
-        votes = None if self.annotator_votes is None else self.annotator_votes[rows]
-        masks = None if self.rationale_masks is None else [self.rationale_masks[row] for row in rows]
-        return Dataset(self.table.iloc[rows], self.targets[rows], votes, masks)
-
-    def class_weights(self, rule: str | None) -> np.ndarray:
-        mass = self.targets.sum(axis=0)
-        return mass.mean() / mass if rule == "balanced" else np.ones_like(mass)
 
 
 class Callback:
@@ -99,7 +54,7 @@ class ModelSettings(Settings):
 
 
 class Model(ABC):
-    family: ClassVar[str]
+    supports: ClassVar[Family] = Family()  # what a family of another package declares; FAMILIES has ours
     schema: ClassVar[type[Settings]]
     # A count such that a fit with more of it contains the fit with less. See `shortened`.
     nested_setting: ClassVar[str | None] = None

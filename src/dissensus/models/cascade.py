@@ -3,11 +3,13 @@
 import numpy as np
 from pydantic import Field
 
-from dissensus.models.base import Dataset, Inputs
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.models.composite import CompositeModel, Rule
 from dissensus.settings import Settings
 from dissensus.stats.calibration import apply_temperature, fit_temperature
 from dissensus.stats.handover import handover_curve
+from dissensus.stats.metric import Scored
+from dissensus.stats.predictions import Predictions
 
 
 class CascadeSettings(Settings):
@@ -15,7 +17,6 @@ class CascadeSettings(Settings):
 
 
 class CascadeModel(CompositeModel):
-    family = "cascade"
     schema = CascadeSettings
 
     @property
@@ -26,8 +27,9 @@ class CascadeModel(CompositeModel):
         labels = dataset.labels
         temperatures = [fit_temperature(labels, member) for member in by_member]
         cheap, costly = map(apply_temperature, by_member, temperatures)
-        curve = handover_curve(labels, cheap, costly)
-        chosen = np.flatnonzero(curve.f1 >= curve.f1[0] - self.settings.tolerance)[-1]
+        sides = (Scored(dataset.truth, Predictions.of(side, self.setup.classes)) for side in (cheap, costly))
+        curve = handover_curve(self.setup.objective, *sides)
+        chosen = np.flatnonzero(curve.scores >= curve.scores[0] - self.settings.tolerance)[-1]
         threshold, share = float(curve.thresholds[chosen]), float(curve.shares[chosen])
         return {"temperatures": temperatures, "sure_from": threshold, "cheap_share": share}
 
@@ -40,6 +42,6 @@ class CascadeModel(CompositeModel):
         answers = apply_temperature(cheap.predict_proba(inputs), temperatures[0])
         if (unsure := answers.max(axis=1) < self.rule["sure_from"]).any():
             answers[unsure] = apply_temperature(
-                costly.predict_proba(Inputs(inputs.table[unsure])), temperatures[1]
+                costly.predict_proba(inputs.take(np.flatnonzero(unsure))), temperatures[1]
             )
         return answers

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
 
-from dissensus.models.base import Callback, Dataset, Inputs, Model, ModelSettings
+from dissensus.corpus.dataset import Dataset, Inputs
+from dissensus.models.base import Callback, Model, ModelSettings
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.features.nltk_data import english_lemmas, english_stop_words
 from dissensus.models.features.tfidf import Tfidf, TfidfSettings

@@ -9,9 +9,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
+from dissensus.corpus.dataset import Dataset
 from dissensus.corpus.splitting import clusters
 from dissensus.models import load_model, save_model
-from dissensus.models.base import Callback, Dataset, Model
+from dissensus.models.base import Callback, Model
+from dissensus.models.family import Family
 
 _FOLDS = 5
 Rule = dict[str, Any]  # plain values, stored as JSON
@@ -20,6 +22,7 @@ Rule = dict[str, Any]  # plain values, stored as JSON
 class CompositeModel(Model):
     """Its members have seen the training items, so it learns how to combine them on validation."""
 
+    supports = Family(members=True)
     members: dict[str, Model]  # given before `fit`
     rule: Rule
 

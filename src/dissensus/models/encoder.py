@@ -11,8 +11,8 @@ import transformers
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.errors import InputError
-from dissensus.models.base import Dataset, Inputs
 from dissensus.models.features.token_masks import token_masks
 from dissensus.models.neural import packed_encoder
 from dissensus.models.neural.encoder_layers import Layer, cast_layers
@@ -83,7 +83,6 @@ class EncoderBody(Body):
 
 
 class EncoderModel(NeuralModel):
-    family = "encoder"
     schema = EncoderSettings
     tokenizer: Any
     config: Any
@@ -119,7 +118,7 @@ class EncoderModel(NeuralModel):
         if train.rationale_masks is None or not self.settings.rationale_weight:
             return []
         offsets = self._split(train, return_offsets_mapping=True)["offset_mapping"]
-        items = zip(train.table["text"], train.rationale_masks, offsets, strict=True)
+        items = zip(train.raw_texts, train.rationale_masks, offsets, strict=True)
         return [token_masks(text, masks, self.setup.cleaning, places) for text, masks, places in items]
 
     @property

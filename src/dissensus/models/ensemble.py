@@ -8,7 +8,8 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from dissensus.models.base import Dataset, Inputs, ModelSettings
+from dissensus.corpus.dataset import Dataset, Inputs
+from dissensus.models.base import ModelSettings
 from dissensus.models.composite import CompositeModel, Rule
 from dissensus.stats.calibration import apply_temperature, fit_temperature
 
@@ -21,7 +22,6 @@ class EnsembleSettings(ModelSettings):
 
 
 class EnsembleModel(CompositeModel):
-    family = "ensemble"
     schema = EnsembleSettings
 
     def learn(self, by_member: np.ndarray, dataset: Dataset) -> Rule:

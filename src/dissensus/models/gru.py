@@ -10,8 +10,8 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from dissensus.corpus.dataset import Inputs
 from dissensus.corpus.text import words
-from dissensus.models.base import Inputs
 from dissensus.models.neural.model import NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
 from dissensus.models.neural.padding import in_length_groups
@@ -54,7 +54,6 @@ class GruBody(Body):
 
 
 class GruModel(NeuralModel):
-    family = "gru"
     schema = GruSettings
     vocabulary: tuple[str, ...]
 

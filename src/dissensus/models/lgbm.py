@@ -21,7 +21,6 @@ class BoostedSettings(ClassicalSettings):
 
 
 class BoostedModel(ClassicalModel):
-    family = "lgbm"
     schema = BoostedSettings
     nested_setting = "n_estimators"
 

@@ -28,7 +28,6 @@ class LogisticSettings(ClassicalSettings):
 
 
 class LogisticModel(ClassicalModel):
-    family = "lr"
     schema = LogisticSettings
 
     def prepare(self) -> None:

@@ -24,7 +24,6 @@ class ForestSettings(ClassicalSettings):
 
 
 class ForestModel(ClassicalModel):
-    family = "rf"
     schema = ForestSettings
     nested_setting = "n_estimators"
 

@@ -7,17 +7,20 @@ from matplotlib.figure import Figure
 
 from dissensus.render.plotting import COLOURS, MUTED, new_figure, short_label, style
 from dissensus.stats.calibration import reliability
+from dissensus.stats.metric import Scored
 
 MOST_CLASSES_WITH_COUNTS = 10
 
 
 @style()
-def reliability_diagram(
-    labels: np.ndarray, raw: np.ndarray, calibrated: np.ndarray, simulated: bool = False
-) -> Figure:
+def reliability_diagram(scored: Scored, simulated: bool = False) -> Figure:
+    labels, given = scored.labelled.truth.labels, scored.labelled.predictions
     figure, axes = new_figure(3.6, 3.6, simulated)
     axes.plot([0, 1], [0, 1], color=MUTED, linestyle=":", linewidth=1)
-    series = (("as trained", raw, COLOURS[1], "s"), ("calibrated", calibrated, COLOURS[0], "o"))
+    series = (
+        ("as trained", given.raw, COLOURS[1], "s"),
+        ("calibrated", given.probabilities, COLOURS[0], "o"),
+    )
     for name, probabilities, colour, marker in series:
         confidence, accuracy, counts = reliability(labels, probabilities)
         axes.plot(confidence, accuracy, color=colour, linewidth=1.2, marker=marker, markersize=3, label=name)

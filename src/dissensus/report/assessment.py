@@ -38,7 +38,7 @@ def as_text(assessment: Assessment) -> str:
     selection = assessment.selection
     lines = [f"Scored {counted(len(selection.items), 'item')}. Brackets are 95% confidence intervals."]
     lines += [f"  Left out: {count:,} {reason}" for reason, count in selection.left_out.items()]
-    if too_few_groups(selection.groups):
+    if too_few_groups(selection.truth.groups):
         lines.append(f"  The items are in fewer than {LEAST_GROUPS} groups, so there are no intervals.")
     return "\n\n".join(["\n".join(lines), *map(_aligned, _tables(assessment))])
 
@@ -54,7 +54,9 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
     rows = []
     for index, (name, members) in enumerate(assessment.label_map.model_classes.items()):
         figures = [overall[class_metric_name(metric, name)] for metric in ("precision", "recall", "f1")]
-        rows.append([name, joined(members), int((assessment.selection.labels == index).sum()), *figures])
+        rows.append(
+            [name, joined(members), int((assessment.selection.truth.labels == index).sum()), *figures]
+        )
     header = ["Label", "Model's classes", "Items", "Precision", "Recall", "F1"]
     yield Table("labels", "By label", header, rows, text_columns=2)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dissensus.corpus.corpus import SPLITS
-from dissensus.evaluation.heldout import HeldOut, Sample
+from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation, StudyResults
 from dissensus.evaluation.review import ReviewFigures, review_figures
 from dissensus.evaluation.scoring import Figures, sample_figures
@@ -14,6 +14,7 @@ from dissensus.report.sections.review import aim, budget_table, disagreement_tab
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, measure_name
 from dissensus.stats.metrics import class_metric_name
+from dissensus.stats.truth import Truth
 from dissensus.studies.schema import Study
 
 _KEPT = {
@@ -32,12 +33,15 @@ Part = str | Table
 def model_card(results: StudyResults, evaluation: Evaluation) -> list[str]:
     """Its sections, the most important first."""
     held, condition = HeldOut(results), evaluation.condition
-    own, whole = held.samples[condition], held.population(condition)
-    figures = {sample: sample_figures(held, sample, evaluation) for sample in dict.fromkeys([whole, own])}
+    own, whole = held.samples[condition], held.populations[condition]
+    figures = {
+        sample: sample_figures(held, held.scored(evaluation, sample))
+        for sample in dict.fromkeys([whole, own])
+    }
     review, subgroups = review_figures(held, evaluation), subgroup_figures(held, evaluation)
     sections: dict[str, list[Part]] = {
         "Data": _data(results, evaluation),
-        "Label rule": _label_rule(results.study, condition, own),
+        "Label rule": _label_rule(results.study, condition),
         "Figures": _figures(figures, whole),
         "Slices": _slices(figures[whole], whole),
         "Limits": _limits(results, evaluation, figures[whole], whole),
@@ -58,7 +62,7 @@ def _markdown(part: Part) -> str:
     return to_markdown(part) if isinstance(part, Table) else markdown_text(part) + "\n"
 
 
-def _summary(results: StudyResults, evaluation: Evaluation, own: Sample) -> str:
+def _summary(results: StudyResults, evaluation: Evaluation, own: Truth) -> str:
     columns = ["text", *results.study.conditions[evaluation.condition].metadata]
     made_of = f" of {joined(evaluation.members)}" if evaluation.members else ""
     # An encoder's folder is named without the path that leads to it.
@@ -96,8 +100,8 @@ def _data(results: StudyResults, evaluation: Evaluation) -> list[Part]:
     ]
 
 
-def _label_rule(study: Study, condition: str, own: Sample) -> list[Part]:
-    settings, task = study.conditions[condition], own.task
+def _label_rule(study: Study, condition: str) -> list[Part]:
+    settings, task = study.conditions[condition], study.task_of(condition)
     mapped = "; ".join(f"{joined(labels)} as {name}" for name, labels in task.classes.items())
     sentences = [f"Votes are counted after mapping {mapped}."] if mapped else []
     sentences += [
@@ -116,7 +120,7 @@ def _label_rule(study: Study, condition: str, own: Sample) -> list[Part]:
     return [" ".join(sentences)]
 
 
-def _figures(figures: dict[Sample, Figures], whole: Sample) -> list[Part]:
+def _figures(figures: dict[Truth, Figures], whole: Truth) -> list[Part]:
     header = [
         f"{'All labelled' if sample is whole else 'Its condition'} ({len(sample.rows):,})"
         for sample in figures
@@ -128,7 +132,7 @@ def _figures(figures: dict[Sample, Figures], whole: Sample) -> list[Part]:
     return [Table("", "On test items, with 95% confidence intervals", ["Metric", *header], rows)]
 
 
-def _slices(figures: Figures, whole: Sample) -> list[Part]:
+def _slices(figures: Figures, whole: Truth) -> list[Part]:
     by_class: list[list[Cell]] = [
         [
             name,
@@ -150,7 +154,7 @@ def _slices(figures: Figures, whole: Sample) -> list[Part]:
     )
 
 
-def _limits(results: StudyResults, evaluation: Evaluation, figures: Figures, whole: Sample) -> list[Part]:
+def _limits(results: StudyResults, evaluation: Evaluation, figures: Figures, whole: Truth) -> list[Part]:
     study = results.study
     recalls = {name: figures["all", class_metric_name("recall", name)][0].value for name in whole.classes}
     weakest = min(recalls, key=lambda name: recalls[name])

@@ -4,27 +4,15 @@ from collections.abc import Sequence
 
 from dissensus.evaluation.rows import CHAMPION, Contrast
 from dissensus.render.table import Cell, Difference, PValue
+from dissensus.stats.metrics import METRICS
 from dissensus.studies.schema import Study
 
-METRIC_NAMES = {
-    "accuracy": "Accuracy",
-    "precision_weighted": "Weighted precision",
-    "recall_weighted": "Weighted recall",
-    "f1_weighted": "Weighted F1",
-    "f1_macro": "Macro F1",
-    "auc": "AUC (one-vs-rest)",
-    "auc_ovo": "AUC (one-vs-one)",
-    "ece": "ECE",
-    "brier": "Brier",
-    "log_loss": "Log loss",
+_SLICE_MEASURES = {
     "agreement_gap": "Agreement gap",
     "minority_alignment": "Minority alignment",
     "error_confidence": "Confidence in boundary errors",
-    "vote_cross_entropy": "Cross-entropy",
-    "vote_jensen_shannon": "Jensen-Shannon",
-    "vote_manhattan": "Manhattan",
-    "vote_entropy_correlation": "Entropy correlation",
 }
+METRIC_NAMES = {metric.name: metric.heading for metric in METRICS} | _SLICE_MEASURES
 HEADLINE_METRICS = ("accuracy", "f1_weighted", "f1_macro", "auc", "ece")
 PAIRED_NOTE = "p is from a paired permutation test, Holm-corrected within this table; below 0.05 is clear."
 

@@ -33,9 +33,8 @@ def word_weights(predictor: Predictor, table: pd.DataFrame) -> list[list[Word]]:
     A word is left out wherever it occurs, in any letter case, so its occurrences share one weight.
     Only the first MAX_WORDS distinct words of a text are weighed and returned.
     """
-    whole = predictor.predict_proba(table)
-    predicted = whole.argmax(axis=1)
-    log_odds = _log_odds(whole, predicted)
+    whole = predictor.decide(table)
+    log_odds = _log_odds(whole.probabilities, whole.decisions)
     texts = table["text"].astype(object).fillna("").map(str).tolist()
     metadata = table[list(predictor.model.setup.columns)]
     weighed: list[list[Word]] = [[] for _ in texts]
@@ -43,7 +42,7 @@ def word_weights(predictor: Predictor, table: pd.DataFrame) -> list[list[Word]]:
         rows = np.array([row for row, _ in batch])
         shortened = metadata.iloc[rows].reset_index(drop=True)
         shortened["text"] = [_without(texts[row], spans) for row, spans in batch]
-        falls = log_odds[rows] - _log_odds(predictor.predict_proba(shortened), predicted[rows])
+        falls = log_odds[rows] - _log_odds(predictor.decide(shortened).probabilities, whole.decisions[rows])
         for (row, spans), fall in zip(batch, falls.tolist(), strict=True):
             weighed[row] += [Word(texts[row][start:end], start, end, fall) for start, end in spans]
     return [sorted(words, key=lambda word: word.start) for words in weighed]

@@ -11,9 +11,11 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from dissensus.errors import InputError, first_line
-from dissensus.models import FAMILIES
+from dissensus.models.base import Setup
+from dissensus.models.family import find_family
 from dissensus.serving.predictor import NOT_GIVEN, PARAMETERS, Predictor
 from dissensus.serving.wheel import build_wheel
+from dissensus.stats.predictions import class_columns
 
 _COMMON_PACKAGES = ("mlflow", "nltk", "numpy", "pandas", "pydantic", "regex", "scikit-learn", "scipy")
 _DATA = "predictor"
@@ -28,7 +30,9 @@ def write_mlflow_model(predictor: Predictor, folder: Path, metadata: dict[str, o
 def package(saved: Path, folder: Path, metadata: dict[str, object]) -> None:
     """Move what `Predictor.save` wrote into a new MLflow model."""
     families = {json.loads(path.read_text())["family"] for path in saved.rglob("model.json")}
-    needed = sorted({*_COMMON_PACKAGES, *(name for family in families for name in FAMILIES[family].packages)})
+    needed = sorted(
+        {*_COMMON_PACKAGES, *(name for family in families for name in find_family(family).packages)}
+    )
     # A build label such as torch's "+cpu" exists on no public index.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in needed]
     wheel_name, wheel = build_wheel()
@@ -63,12 +67,15 @@ def read_mlflow_model(folder: Path) -> Predictor:
 
 
 def _signature(saved: Path) -> ModelSignature:
-    setup = json.loads((saved / "model.json").read_text())["setup"]
+    setup = Setup(**json.loads((saved / "model.json").read_text())["setup"])
     # Typed columns would make MLflow refuse whole numbers as doubles, and a column of missing values.
-    inputs = [ColSpec(AnyType(), name) for name in ("text", *setup["columns"])]
-    outputs = [ColSpec("string", "label"), *(ColSpec("double", f"p_{name}") for name in setup["classes"])]
+    inputs = [ColSpec(AnyType(), name) for name in setup.input_columns]
+    outputs = [
+        ColSpec("string", "label"),
+        *(ColSpec("double", name) for name in class_columns("p", setup.classes)),
+    ]
     if "review" not in json.loads((saved / "calibration.json").read_text()):
         return ModelSignature(Schema(inputs), Schema(outputs))
-    outputs += [ColSpec("boolean", n) for n in ("needs_review", *(f"in_set_{c}" for c in setup["classes"]))]
+    outputs += [ColSpec("boolean", n) for n in ("needs_review", *class_columns("in_set", setup.classes))]
     parameters = ParamSchema([ParamSpec(name, "double", NOT_GIVEN) for name in PARAMETERS])
     return ModelSignature(Schema(inputs), Schema(outputs), parameters)

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from dissensus.corpus.dataset import Inputs
 from dissensus.corpus.text import words
 from dissensus.errors import InputError, listing
 from dissensus.models import load_model, save_model
-from dissensus.models.base import Inputs, Model
+from dissensus.models.base import Model
 from dissensus.stats.calibration import apply_temperature
+from dissensus.stats.predictions import Predictions
 from dissensus.stats.review import ReviewRule, ReviewSpec
 
 PARAMETERS = ("review_budget", "target_error")
@@ -29,41 +31,46 @@ class Predictor:
 
     def predict(self, table: pd.DataFrame, params: Mapping[str, float | None] | None = None) -> pd.DataFrame:
         """A row for each of `table`, under its index. `params` replace the model's review setting."""
-        predictor, inputs = self._under(params or {}), self._inputs(table)
-        return predictor.answers(inputs, self._calibrated(inputs))
+        inputs = self.inputs(table)
+        return self._under(params or {}).predictions(inputs).to_answers(inputs.table.index)
 
-    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
-        """Calibrated, items by classes."""
-        return self._calibrated(self._inputs(table))
+    def decide(self, table: pd.DataFrame) -> Predictions:
+        """Probabilities and decisions, without the review rule."""
+        return replace(self, review=None).predictions(self.inputs(table))
 
-    def answers(self, inputs: Inputs, probabilities: np.ndarray) -> pd.DataFrame:
-        setup = self.model.setup
-        columns = {"label": np.array(setup.classes, dtype=object)[probabilities.argmax(axis=1)]}
-        columns |= {f"p_{name}": values for name, values in zip(setup.classes, probabilities.T, strict=True)}
-        if self.review:
-            columns["needs_review"] = self.review.flags(probabilities) | self.unread(inputs)
-            members = self.review.sets(probabilities).T
-            columns |= {f"in_set_{name}": values for name, values in zip(setup.classes, members, strict=True)}
-        return pd.DataFrame(columns, inputs.table.index)
+    def predictions(self, inputs: Inputs, heads: np.ndarray | None = None) -> Predictions:
+        """`heads` is what the model's `predict_heads` gives for `inputs`, where that is known already."""
+        if heads is None:
+            size = len(self.model.setup.classes)
+            heads = self.model.predict_heads(inputs) if len(inputs) else np.empty((0, 1, size))
+        found = replace(
+            self.from_raw(heads.mean(axis=1)), by_annotator=heads if self.model.setup.annotators else None
+        )
+        if self.review is None:
+            return found
+        unread = self._unread(inputs)
+        return replace(
+            found, needs_review=self.review.flags(found) | unread, unread=unread, sets=self.review.sets(found)
+        )
 
-    def unread(self, inputs: Inputs) -> np.ndarray:
+    def from_raw(self, raw: np.ndarray) -> Predictions:
+        return Predictions.of(apply_temperature(raw, self.temperature), self.model.setup.classes, raw)
+
+    def _unread(self, inputs: Inputs) -> np.ndarray:
         """Without a word that it has learnt, as in emoji or another script, a model can be sure and blind."""
         texts = inputs.texts(self.model.setup.cleaning)
         return np.array([self.known_words.isdisjoint(words(text)) for text in texts], bool)
 
-    def _inputs(self, table: pd.DataFrame) -> Inputs:
-        if missing := [name for name in ("text", *self.model.setup.columns) if name not in table]:
+    def inputs(self, table: pd.DataFrame) -> Inputs:
+        setup = self.model.setup
+        if missing := [name for name in setup.input_columns if name not in table]:
             raise InputError(
                 f"the model needs the columns {listing(missing)}; it was given {listing(table)}."
             )
-        if len(table) == 1 and is_list_like(table["text"].iloc[0]):  # what MLflow makes of a dict of lists
-            table = table.explode(["text", *self.model.setup.columns], ignore_index=True)
-        return Inputs(table.assign(text=table["text"].astype(object).fillna("").map(str)))
-
-    def _calibrated(self, inputs: Inputs) -> np.ndarray:
-        if not len(inputs):
-            return np.empty((0, len(self.model.setup.classes)))
-        return apply_temperature(self.model.predict_proba(inputs), self.temperature)
+        if len(table) == 1 and is_list_like(table[setup.text_fields[0]].iloc[0]):  # MLflow's dict of lists
+            table = table.explode(setup.input_columns, ignore_index=True)
+        texts = {name: table[name].astype(object).fillna("").map(str) for name in setup.text_fields}
+        return Inputs(table.assign(**texts), text_fields=setup.text_fields)
 
     def _under(self, params: Mapping[str, float | None]) -> "Predictor":
         given = {name: value for name, value in params.items() if value not in (None, NOT_GIVEN)}

@@ -1,13 +1,14 @@
 """Stratified bootstrap resamples, held as how often each item was drawn."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dissensus.stats.statistic import Statistic
+from dissensus.stats.statistic import RankStatistic, Statistic
 
 RESAMPLES = 1000
 SEED = 0
@@ -74,17 +75,23 @@ class Bootstrap:
         """A function of the weights, for the sample and then for each resample along the last axis."""
         return np.concatenate([function(block) for block in self.weights()], axis=-1)
 
-    def draws_of(self, statistics: Mapping[Key, Statistic]) -> dict[Key, np.ndarray]:
-        """Each statistic of the sample and then of each resample, from one pass over the weights."""
-        if not statistics:
-            return {}
-        stacked = sparse.vstack([statistic.terms for statistic in statistics.values()], format="csr")
-        terms = stacked.toarray() if stacked.shape[0] <= _DENSE_TERMS else stacked
-        ends = np.cumsum([statistic.terms.shape[0] for statistic in statistics.values()])
-        sums = np.split(self.apply(lambda weights: terms @ weights.astype(float)), ends[:-1])
-        return {key: statistics[key].finish(part) for key, part in zip(statistics, sums, strict=True)}
+    def draws_of(self, statistics: Mapping[Key, Statistic | RankStatistic]) -> dict[Key, np.ndarray]:
+        """Each statistic of the sample and then of each resample. What they share is computed once."""
+        shared = {id(s.terms): s.terms for s in statistics.values() if isinstance(s, Statistic)}
+        sums, ranks = {}, cache(self.apply)
+        if shared:
+            stacked = sparse.vstack(list(shared.values()), format="csr")
+            terms = stacked.toarray() if stacked.shape[0] <= _DENSE_TERMS else stacked
+            ends = np.cumsum([part.shape[0] for part in shared.values()])
+            sums = dict(
+                zip(shared, np.split(self.apply(lambda w: terms @ w.astype(float)), ends[:-1]), strict=True)
+            )
+        return {
+            key: s.finish(sums[id(s.terms)]) if isinstance(s, Statistic) else ranks(s.compute)[s.row]
+            for key, s in statistics.items()
+        }
 
-    def draws(self, statistic: Statistic) -> np.ndarray:
+    def draws(self, statistic: Statistic | RankStatistic) -> np.ndarray:
         return self.draws_of({None: statistic})[None]
 
     def estimate(self, statistic: Statistic) -> Estimate:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dissensus.stats.metrics import class_terms, f1_of_sums
+from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.review import cut_below
 
 _STEPS = 100
@@ -13,13 +13,14 @@ _STEPS = 100
 class Handover(NamedTuple):
     thresholds: np.ndarray  # the cheap model answers from this confidence on; the first leaves it nothing
     shares: np.ndarray  # of the items that it answers
-    f1: np.ndarray
+    scores: np.ndarray
 
 
-def handover_curve(labels: np.ndarray, cheap: np.ndarray, costly: np.ndarray) -> Handover:
-    confidences = cheap.max(axis=1)
+def handover_curve(metric: Metric, cheap: Scored, costly: Scored) -> Handover:
+    cheap, costly = metric.counted(cheap), metric.counted(costly)
+    confidences = cheap.predictions.confidence
     rising = np.sort(confidences)
     thresholds = np.array([cut_below(rising, round(n)) for n in np.linspace(len(rising), 0, _STEPS + 1)])
-    sure = (confidences[:, None] >= thresholds).astype(float)
-    sums = class_terms(labels, cheap) @ sure + class_terms(labels, costly) @ (1 - sure)
-    return Handover(thresholds, sure.mean(axis=0), f1_of_sums(sums))
+    sure = confidences[:, None] >= thresholds
+    scores = metric.statistic(cheap.either(costly))(np.vstack([sure, ~sure]).astype(np.uint16))
+    return Handover(thresholds, sure.mean(axis=0), scores)

@@ -1,61 +1,155 @@
-"""Metrics of the predicted class. Labels are class indices; an item with a negative one doesn't count."""
+"""Every metric. An entry of METRICS is at once an objective, an MLflow metric and a row of the report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
+from scipy.special import entr
 
-from dissensus.stats.statistic import Statistic, binned_terms, ratio
+from dissensus.stats.calibration import BINS, confidence_bins, log_probabilities
+from dissensus.stats.metric import Metric, Scored
+from dissensus.stats.statistic import (
+    RankStatistic,
+    Statistic,
+    binned_terms,
+    correlation,
+    mean,
+    mean_of_defined,
+    ratio,
+    stack_terms,
+)
 
-
-def confusion_matrix(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Counts, with labels in rows and predictions in columns."""
-    labels, size = np.asarray(labels, dtype=int), probabilities.shape[1]
-    cells = (labels * size + probabilities.argmax(axis=1))[labels >= 0]
-    return np.bincount(cells, minlength=size * size).reshape(size, size)
-
-
-def f1_weighted(labels: np.ndarray, probabilities: np.ndarray) -> float:
-    return f1_statistic(labels, probabilities).value
-
-
-def f1_statistic(labels: np.ndarray, probabilities: np.ndarray) -> Statistic:
-    """Weighted F1, ready to be resampled."""
-    return Statistic(class_terms(labels, probabilities), f1_of_sums)
+ByClass = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # of hits, decisions and labels
 
 
-def f1_of_sums(sums: np.ndarray) -> np.ndarray:
-    hits, predicted, support = np.split(sums, 3)
-    return _weighted(ratio(2 * hits, predicted + support), support)
+def _precision(hits: np.ndarray, decided: np.ndarray, support: np.ndarray) -> np.ndarray:
+    return ratio(hits, decided)
 
 
-def accuracy_of_sums(sums: np.ndarray) -> np.ndarray:
-    hits, _, support = np.split(sums, 3)
-    return ratio(hits.sum(axis=0), support.sum(axis=0))
+def _recall(hits: np.ndarray, decided: np.ndarray, support: np.ndarray) -> np.ndarray:
+    return ratio(hits, support)
 
 
-def class_terms(labels: np.ndarray, probabilities: np.ndarray) -> sparse.csr_array:
-    """Three blocks with a term per class: hits, predictions and support."""
-    labels = np.asarray(labels, dtype=int)
-    predicted = np.where(labels >= 0, probabilities.argmax(axis=1), -1)
-    blocks = (np.where(predicted == labels, labels, -1), predicted, labels)
-    return sparse.vstack([binned_terms(bins, probabilities.shape[1]) for bins in blocks], format="csr")
+def _f1(hits: np.ndarray, decided: np.ndarray, support: np.ndarray) -> np.ndarray:
+    return ratio(2 * hits, decided + support)
 
 
-def class_metrics(sums: np.ndarray, classes: Sequence[str]) -> dict[str, np.ndarray]:
-    """Every metric that follows from the sums of `class_terms`."""
-    hits, predicted, support = np.split(sums, 3)
-    by_class = {
-        "precision": ratio(hits, predicted),
-        "recall": ratio(hits, support),
-        "f1": ratio(2 * hits, predicted + support),
-    }
-    metrics = {"accuracy": accuracy_of_sums(sums)}
-    metrics |= {f"{name}_weighted": _weighted(values, support) for name, values in by_class.items()}
-    metrics["f1_macro"] = mean_of_defined(by_class["f1"])
-    for index, label in enumerate(classes):
-        metrics |= {class_metric_name(name, label): values[index] for name, values in by_class.items()}
-    return metrics
+def _of_class(by_class: ByClass, scored: Scored, index: int) -> Statistic:
+    return Statistic(scored.class_terms, lambda sums: by_class(*np.split(sums, 3))[index])
+
+
+def _macro(by_class: ByClass, scored: Scored) -> Statistic:
+    return Statistic(scored.class_terms, lambda sums: mean_of_defined(by_class(*np.split(sums, 3))))
+
+
+def _weighted(by_class: ByClass, scored: Scored) -> Statistic:
+    def finish(sums: np.ndarray) -> np.ndarray:
+        hits, decided, support = np.split(sums, 3)
+        # A class that is never predicted counts with a precision of 0, as in scikit-learn.
+        return ratio(np.nansum(by_class(hits, decided, support) * support, axis=0), support.sum(axis=0))
+
+    return Statistic(scored.class_terms, finish)
+
+
+def _ece(scored: Scored) -> Statistic:
+    labels, probabilities = scored.truth.labels, scored.predictions.probabilities
+    overconfidence = probabilities.max(axis=1) - (probabilities.argmax(axis=1) == labels)
+    by_bin = binned_terms(confidence_bins(probabilities), BINS, overconfidence)
+    terms = sparse.vstack([stack_terms([np.ones(len(labels))]), by_bin], format="csr")
+    return Statistic(terms, lambda sums: ratio(np.abs(sums[1:]).sum(axis=0), sums[0]))
+
+
+def _brier(scored: Scored) -> Statistic:
+    size = len(scored.truth.classes)
+    errors = ((scored.predictions.probabilities - np.eye(size)[scored.truth.labels]) ** 2).sum(axis=1)
+    return mean(errors / 2 if size == 2 else errors)  # halved for two classes, as in scikit-learn
+
+
+def _log_loss(scored: Scored) -> Statistic:
+    return mean(
+        -log_probabilities(scored.predictions.probabilities)[
+            np.arange(len(scored.truth)), scored.truth.labels
+        ]
+    )
+
+
+def _entropy(distributions: np.ndarray) -> np.ndarray:
+    return entr(distributions).sum(axis=1)
+
+
+def _jensen_shannon(shares: np.ndarray, given: np.ndarray) -> Statistic:
+    divergence = _entropy((shares + given) / 2) - (_entropy(shares) + _entropy(given)) / 2
+    return mean(np.maximum(divergence, 0) / np.log(2))
+
+
+def _against_votes(
+    name: str,
+    title: str,
+    compute: Callable[[np.ndarray, np.ndarray], Statistic],
+    higher_is_better: bool = False,
+) -> Metric:
+    """`compute` takes the vote shares and the probabilities."""
+    return Metric(
+        name,
+        title,
+        lambda s: compute(s.truth.votes.shares, s.predictions.probabilities),
+        "votes",
+        higher_is_better,
+    )
+
+
+def _size(scored: Scored) -> int:
+    return len(scored.truth)
+
+
+_loss = partial(Metric, needs="probabilities", higher_is_better=False, with_raw=True)
+METRICS = [
+    Metric("accuracy", "accuracy", lambda s: mean(s.correct), share_of=_size),
+    Metric("precision_weighted", "weighted precision", partial(_weighted, _precision)),
+    Metric("recall_weighted", "weighted recall", partial(_weighted, _recall), share_of=_size),
+    Metric("f1_weighted", "weighted F1", partial(_weighted, _f1)),
+    Metric("f1_macro", "macro F1", partial(_macro, _f1)),
+    Metric(
+        "precision",
+        "precision",
+        partial(_of_class, _precision),
+        share_of=lambda s, index: s.confusion[:, index].sum(),
+        per_class=True,
+    ),
+    Metric(
+        "recall",
+        "recall",
+        partial(_of_class, _recall),
+        share_of=lambda s, index: s.confusion[index].sum(),
+        per_class=True,
+    ),
+    Metric("f1", "F1", partial(_of_class, _f1), per_class=True),
+    Metric("auc", "AUC (one-vs-rest)", lambda s: RankStatistic(s.auc, 0), "probabilities"),
+    Metric("auc_ovo", "AUC (one-vs-one)", lambda s: RankStatistic(s.auc, 1), "probabilities"),
+    _loss("ece", "ECE", _ece),
+    _loss("brier", "Brier score", _brier),
+    _loss("log_loss", "log loss", _log_loss),
+    _against_votes(
+        "vote_cross_entropy",
+        "cross-entropy to the votes",
+        lambda v, p: mean(-(v * log_probabilities(p)).sum(axis=1)),
+    ),
+    _against_votes("vote_jensen_shannon", "Jensen-Shannon divergence", _jensen_shannon),
+    _against_votes("vote_manhattan", "Manhattan distance", lambda v, p: mean(np.abs(v - p).sum(axis=1))),
+    _against_votes(
+        "vote_entropy_correlation",
+        "entropy correlation",
+        lambda v, p: correlation(_entropy(v), _entropy(p)),
+        True,
+    ),
+]
+
+
+def metrics_for(classes: Sequence[str]) -> dict[str, Metric]:
+    """By name, every metric of a task with these classes."""
+    return {metric.name: metric for entry in METRICS for metric in _variants(entry, classes)}
 
 
 def class_metric_name(metric: str, label: str) -> str:
@@ -64,10 +158,18 @@ def class_metric_name(metric: str, label: str) -> str:
     return f"{metric}_class_{label}" if clashes else f"{metric}_{label}"
 
 
-def mean_of_defined(values: np.ndarray) -> np.ndarray:
-    return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
-
-
-def _weighted(values: np.ndarray, support: np.ndarray) -> np.ndarray:
-    # A class that is never predicted counts with a precision of 0, as in scikit-learn.
-    return ratio(np.nansum(values * support, axis=0), support.sum(axis=0))
+def _variants(entry: Metric, classes: Sequence[str]) -> Iterator[Metric]:
+    for index, label in enumerate(classes if entry.per_class else ()):
+        compute, size = (
+            partial(entry.compute, index=index),
+            entry.share_of and partial(entry.share_of, index=index),
+        )
+        name, title = class_metric_name(entry.name, label), f"{entry.title} for {label}"
+        yield replace(entry, name=name, title=title, compute=compute, share_of=size)
+    if not entry.per_class:
+        yield entry
+    if entry.with_raw:
+        name, title = f"{entry.name}_raw", f"uncalibrated {entry.title}"
+        yield replace(
+            entry, name=name, title=title, compute=lambda s: entry.compute(s.uncalibrated), with_raw=False
+        )

@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from dissensus.settings import Settings
+from dissensus.stats.metric import Scored
+from dissensus.stats.predictions import Predictions
 
 DEFAULT_BUDGET = 0.2
 
@@ -38,8 +40,9 @@ class ReviewRule:
     least_in_set: float
 
     @classmethod
-    def fit(cls, labels: np.ndarray, probabilities: np.ndarray, spec: ReviewSpec) -> Self:
-        confidences, wrong = probabilities.max(axis=1), probabilities.argmax(axis=1) != labels
+    def fit(cls, known: Scored, spec: ReviewSpec) -> Self:
+        labels, probabilities = known.truth.labels, known.predictions.probabilities
+        confidences, wrong = known.predictions.confidence, ~known.correct
         order = confidences.argsort(kind="stable")
         # Split conformal prediction. The most probable class is always offered, so no set is empty.
         needed = np.sort(np.where(wrong, probabilities[np.arange(len(labels)), labels], 1))
@@ -58,13 +61,13 @@ class ReviewRule:
         safe = np.flatnonzero(first_of_equals & (risks <= self.spec.target_error))
         return cut_below(self.confidences, safe[0] if len(safe) else size)
 
-    def flags(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities.max(axis=1) < self.threshold
+    def flags(self, predictions: Predictions) -> np.ndarray:
+        return predictions.confidence < self.threshold
 
-    def sets(self, probabilities: np.ndarray) -> np.ndarray:
+    def sets(self, predictions: Predictions) -> np.ndarray:
         """Items by classes: whether the class is in the item's prediction set."""
-        members = probabilities >= self.least_in_set
-        members[np.arange(len(members)), probabilities.argmax(axis=1)] = True
+        members = predictions.probabilities >= self.least_in_set
+        members[np.arange(len(members)), predictions.decisions] = True
         return members
 
     def to_dict(self) -> dict[str, object]:
@@ -88,10 +91,10 @@ def cut_below(rising: np.ndarray, count: int) -> float:
     return float(rising[below - 1 : below + 1].mean()) if below else 0.0
 
 
-def risk_curve(labels: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def risk_curve(known: Scored) -> tuple[np.ndarray, np.ndarray]:
     """For each threshold: the share of items that the model answers, and its error rate on them."""
-    confidences = probabilities.max(axis=1)
+    confidences = known.predictions.confidence
     order = (-confidences).argsort(kind="stable")
     answered = np.flatnonzero(np.diff(confidences[order], append=-1)) + 1
-    errors = (probabilities.argmax(axis=1) != labels)[order].cumsum()
-    return answered / len(labels), errors[answered - 1] / answered
+    errors = (~known.correct)[order].cumsum()
+    return answered / len(order), errors[answered - 1] / answered

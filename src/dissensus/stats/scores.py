@@ -1,16 +1,35 @@
 """Every metric of one model on one set of items, with confidence intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy import sparse
 
-from dissensus.stats.auc import Auc
-from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
-from dissensus.stats.calibration import BINS, confidence_bins, log_probabilities
-from dissensus.stats.metrics import class_metric_name, class_metrics, class_terms
-from dissensus.stats.significance import wilson
-from dissensus.stats.statistic import Statistic, binned_terms, mean, ratio, stack_terms
+from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.metric import Metric, Scored
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.significance import paired_test, wilson
+from dissensus.stats.statistic import Statistic
+from dissensus.stats.truth import Truth
+
+
+def evaluate(scored: Scored, metrics: Iterable[Metric] | None = None) -> dict[str, Estimate]:
+    """Each metric with its 95% interval; by default all. The resamples depend on the items' order."""
+    wanted = list(metrics_for(scored.truth.classes).values() if metrics is None else metrics)
+    draws = metric_draws(scored, wanted)
+    return {
+        m.name: score_estimate(draws[m.name], m.share_of and m.share_of(m.counted(scored))) for m in wanted
+    }
+
+
+def metric_draws(scored: Scored, metrics: Sequence[Metric]) -> dict[str, np.ndarray]:
+    """`Metric.draws` of each, in one pass over the resamples of the items that they count."""
+    draws: dict[str, np.ndarray] = {}
+    for part in {metric.counted(scored) for metric in metrics}:
+        draws |= part.truth.bootstrap.draws_of(
+            {m.name: m.compute(part) for m in metrics if m.counted(scored) is part}
+        )
+    return draws
 
 
 def score(
@@ -20,10 +39,12 @@ def score(
     raw: np.ndarray | None = None,
     groups: np.ndarray | None = None,
 ) -> dict[str, Estimate]:
-    """`raw` holds the probabilities before calibration. The resamples depend on the order of the items."""
-    draws = score_draws(Bootstrap(labels, groups), labels, probabilities, classes, raw)
-    sizes = share_sizes(np.asarray(labels), np.argmax(probabilities, axis=1), classes)
-    return {name: score_estimate(values, sizes.get(name)) for name, values in draws.items()}
+    """`evaluate` for a class index per item and (items, classes) probabilities. `raw` are uncalibrated."""
+    wanted = [m for m in metrics_for(classes).values() if m.needs != "votes"]
+    wanted = [m for m in wanted if raw is not None or m.per_class or not m.name.endswith("_raw")]
+    return evaluate(
+        Scored(Truth.of(labels, classes, groups), Predictions.of(probabilities, classes, raw)), wanted
+    )
 
 
 def score_estimate(draws: np.ndarray, share_of: int | None = None) -> Estimate:
@@ -49,15 +70,6 @@ def rate_estimate(draws: np.ndarray, size: int) -> Estimate:
     return Estimate(value, min(low, lowest), max(high, highest))
 
 
-def share_sizes(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> dict[str, int]:
-    """For each metric that is a share of items, how many those are."""
-    return dict.fromkeys(("accuracy", "recall_weighted"), len(labels)) | {
-        class_metric_name(metric, name): int((among == index).sum())
-        for index, name in enumerate(classes)
-        for metric, among in (("precision", predicted), ("recall", labels))
-    }
-
-
 def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
     """Flat, with the ends of each interval as metrics of their own."""
     metrics: dict[str, float] = {}
@@ -67,36 +79,9 @@ def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
     return metrics
 
 
-def score_draws(
-    bootstrap: Bootstrap,
-    labels: np.ndarray,
-    probabilities: np.ndarray,
-    classes: Sequence[str],
-    raw: np.ndarray | None = None,
-) -> dict[str, np.ndarray]:
-    """Each metric on the sample and on each resample."""
-    labels, probabilities = np.asarray(labels, dtype=int), np.asarray(probabilities, dtype=float)
-    statistics = {"by_class": Statistic(class_terms(labels, probabilities), lambda sums: sums)}
-    for suffix, given in (("", probabilities), ("_raw", raw)):
-        if given is not None:
-            found = _calibration_statistics(labels, np.asarray(given, dtype=float))
-            statistics |= {name + suffix: statistic for name, statistic in found.items()}
-    draws = bootstrap.draws_of(statistics)
-    auc, auc_ovo = bootstrap.apply(Auc(labels, probabilities))
-    return {**class_metrics(draws.pop("by_class"), classes), "auc": auc, "auc_ovo": auc_ovo, **draws}
-
-
-def _calibration_statistics(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Statistic]:
-    size = probabilities.shape[1]
-    overconfidence = probabilities.max(axis=1) - (probabilities.argmax(axis=1) == labels)
-    by_bin = binned_terms(confidence_bins(probabilities), BINS, overconfidence)
-    squared_errors = ((probabilities - np.eye(size)[labels]) ** 2).sum(axis=1)
-    return {
-        "ece": Statistic(
-            sparse.vstack([stack_terms([np.ones(len(labels))]), by_bin], format="csr"),
-            lambda sums: ratio(np.abs(sums[1:]).sum(axis=0), sums[0]),
-        ),
-        # Halved for two classes, as is usual and as scikit-learn does.
-        "brier": mean(squared_errors / 2 if size == 2 else squared_errors),
-        "log_loss": mean(-log_probabilities(probabilities)[np.arange(len(labels)), labels]),
-    }
+def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Estimate, float]:
+    """Ours minus theirs against one Truth, and the p-value of a paired permutation test."""
+    groups = metric.counted(ours).truth.groups
+    first, second = metric.statistic(ours), metric.statistic(theirs)
+    assert isinstance(first, Statistic) and isinstance(second, Statistic)
+    return estimate(metric.draws(ours) - metric.draws(theirs)), paired_test(first, second, groups)

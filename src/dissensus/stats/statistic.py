@@ -26,6 +26,17 @@ class Statistic:
         return float(self(np.ones((self.terms.shape[1], 1)))[0])
 
 
+@dataclass(frozen=True)
+class RankStatistic:
+    """One that goes by the order of the items, and so is no function of sums."""
+
+    compute: Callable[[np.ndarray], np.ndarray]  # from whole-number weights to several statistics' values
+    row: int = 0
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        return self.compute(weights)[self.row]
+
+
 def stack_terms(terms: Sequence[np.ndarray]) -> sparse.csr_array:
     return sparse.csr_array(np.array(terms, dtype=float))
 
@@ -61,3 +72,7 @@ def correlation(x: np.ndarray, y: np.ndarray) -> Statistic:
         return ratio(mean_xy - mean_x * mean_y, np.sqrt(variances.prod(axis=0)))
 
     return Statistic(stack_terms([np.ones(len(x)), x, y, x * x, y * y, x * y]), finish)
+
+
+def mean_of_defined(values: np.ndarray) -> np.ndarray:
+    return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))

@@ -1,16 +1,18 @@
 """All that `evaluate` asks of a fitted model, so that `compare` needs none."""
 
 import time
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from dissensus.models.base import Inputs, Model
+from dissensus.corpus.dataset import Inputs
+from dissensus.models.base import Model
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.calibration import apply_temperature, fit_temperature
+from dissensus.stats.calibration import fit_temperature
+from dissensus.stats.metric import Scored
 from dissensus.stats.review import ReviewRule
-from dissensus.stats.scores import score
 from dissensus.tracking.curated import Curated
 
 _SHUFFLES = 3
@@ -24,23 +26,18 @@ class HeldOutAnswers:
         # Nothing is cached from another model, so the time covers all that a prediction needs.
         self.items = Inputs(curated.table("items", "validation", "test"))
         started = time.perf_counter()
-        self.heads = model.predict_heads(self.items)
+        heads = model.predict_heads(self.items)
         self.seconds = time.perf_counter() - started
-        self.raw = self.heads.mean(axis=1)
-        self.predictor = self._for_use(model)
-        self.calibrated = apply_temperature(self.raw, self.predictor.temperature)
-        self.test = test = curated.dataset(condition, "test")
-        self.test_rows = rows = self._rows(test.table["item_id"])
-        self.scores = score(
-            test.labels, self.calibrated[rows], model.setup.classes, self.raw[rows], test.groups
-        )
+        self.predictor = self._for_use(model, heads.mean(axis=1))
+        self.predictions = self.predictor.predictions(self.items, heads)
+        self.test = curated.dataset(condition, "test")
+        rows = pd.Index(self.items.table["item_id"]).get_indexer(self.test.table["item_id"])
+        self.on_test = Scored(self.test.truth, self.predictions[rows])
 
-    def predictions(self) -> pd.DataFrame:
+    def table(self) -> pd.DataFrame:
         labels = self.curated.labels(self.condition, "validation", "test")[["item_id", "label"]]
         items = self.items.table[["item_id", "split"]].merge(labels, "left", on="item_id")
-        answers = self.predictor.answers(self.items, self.calibrated).drop(columns="label")
-        answers["unread"] = self.predictor.unread(self.items)
-        return items.join([answers, self._by_class("raw", self.raw)])
+        return items.join(self.predictions.to_table())
 
     def permuted(self) -> pd.DataFrame:
         """On the test items, with each metadata column in turn shuffled among them."""
@@ -55,29 +52,23 @@ class HeldOutAnswers:
 
     def verdicts(self, jurors: dict[str, dict]) -> pd.DataFrame:
         """On the test items, each jury's weighted mean of its members' heads."""
-        parts = []
-        for jury, seats in jurors.items():
-            weights = np.array([seats.get(name, 0) for name in self.predictor.model.setup.annotators])
-            parts.append(
-                self._on_test(np.einsum("ihc,h->ic", self.heads[self.test_rows], weights), jury=jury)
-            )
-        return pd.concat(parts)
+        heads, names = (
+            np.asarray(self.on_test.predictions.by_annotator),
+            self.predictor.model.setup.annotators,
+        )
+        return pd.concat(
+            self._on_test(np.einsum("ihc,h->ic", heads, [seats.get(name, 0) for name in names]), jury=jury)
+            for jury, seats in jurors.items()
+        )
 
-    def _for_use(self, model: Model) -> Predictor:
+    def _for_use(self, model: Model, raw: np.ndarray) -> Predictor:
         """Calibrated on all labelled validation items: in use a model meets what its condition drops."""
-        known = self.curated.task_labels(self.condition, "validation")
-        labels, raw = known.to_numpy(), self.raw[self._rows(known.index)]
-        temperature = fit_temperature(labels, raw)
-        review = ReviewRule.fit(labels, apply_temperature(raw, temperature), self.curated.study.review)
-        return Predictor(model, temperature, review, self.curated.known_words(self.condition))
+        truth = self.curated.truth(self.condition, "validation")
+        calibrated = Predictor(model, fit_temperature(truth.labelled.labels, raw[truth.rows]))
+        review = ReviewRule.fit(
+            Scored(truth.labelled, calibrated.from_raw(raw[truth.rows])), self.curated.study.review
+        )
+        return replace(calibrated, review=review, known_words=self.curated.known_words(self.condition))
 
-    def _rows(self, item_ids: pd.Series | pd.Index) -> np.ndarray:
-        return pd.Index(self.items.table["item_id"]).get_indexer(item_ids)
-
-    def _on_test(self, raw: np.ndarray, **marks: object) -> pd.DataFrame:
-        calibrated = self._by_class("p", apply_temperature(raw, self.predictor.temperature))
-        return calibrated.assign(**marks, item_id=self.test.table["item_id"])
-
-    def _by_class(self, prefix: str, probabilities: np.ndarray) -> pd.DataFrame:
-        names = [f"{prefix}_{name}" for name in self.predictor.model.setup.classes]
-        return pd.DataFrame(probabilities, columns=names)
+    def _on_test(self, raw: np.ndarray, **columns: object) -> pd.DataFrame:
+        return self.predictor.from_raw(raw).to_table().assign(**columns, item_id=self.test.table["item_id"])

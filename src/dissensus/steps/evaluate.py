@@ -1,14 +1,16 @@
 """Score each search's winner on the test items, once, and store all that needs the model."""
 
 import json
-from math import isnan
+from functools import partial
 from pathlib import Path
 
 from dissensus.console import LiveLine, say
 from dissensus.errors import InputError
+from dissensus.render.formats import bracketed, number
 from dissensus.serving.packaging import read_mlflow_model, write_mlflow_model
-from dissensus.stats.metrics import confusion_matrix
-from dissensus.stats.scores import as_metrics
+from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.scores import as_metrics, evaluate
 from dissensus.steps.answers import HeldOutAnswers
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
@@ -17,7 +19,7 @@ from dissensus.tracking.registry import log_model
 from dissensus.tracking.searches import Outcome, find_outcomes, settings_of
 
 
-def evaluate(plan: Plan, curated: Curated) -> None:
+def evaluate_winners(plan: Plan, curated: Curated) -> None:
     outcomes = find_outcomes(curated, plan, plan.conditions, plan.models)
     if not outcomes:
         raise InputError(
@@ -53,10 +55,12 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         store.files.uploading(run_id) as folder,
     ):
         answers = HeldOutAnswers(read_mlflow_model(fitted).model, curated, condition)
-        _write_files(answers, folder, first_seed=not repeat)
+        wanted = [m for m in metrics_for(answers.test.truth.classes).values() if m.needs != "votes"]
+        scores = evaluate(answers.on_test, wanted)
+        _write_files(answers, scores, folder, first_seed=not repeat)
         predictor = answers.predictor
         metrics = {key: value for key, value in fit.metrics.items() if key.startswith("val_")}
-        metrics |= as_metrics("test", answers.scores) | predictor.model.own_metrics
+        metrics |= as_metrics("test", scores) | predictor.model.own_metrics
         metrics |= {
             "temperature": predictor.temperature,
             "fit_seconds": fit.metrics["fit_seconds"],
@@ -70,24 +74,22 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         with store.files.scratch() as scratch:
             write_mlflow_model(predictor, scratch / "model", search.tags)
             log_model(store, run_id, scratch / "model", search.tags)
-    f1 = answers.scores["f1_weighted"]
-    interval = "(no interval)" if isnan(f1.low) else f"[{f1.low:.4f}, {f1.high:.4f}]"
-    say(f"{name}: test F1 {f1.value:.4f} {interval}")
+    say(f"{name}: test F1 {bracketed(scores['f1_weighted'], partial(number, decimals=4))}")
 
 
-def _write_files(answers: HeldOutAnswers, folder: Path, first_seed: bool) -> None:
+def _write_files(
+    answers: HeldOutAnswers, scores: dict[str, Estimate], folder: Path, first_seed: bool
+) -> None:
     from dissensus.render.diagnostics import confusion_figure, reliability_diagram
     from dissensus.render.plotting import save
 
-    setup, summary, labels = answers.predictor.model.setup, answers.curated.summary, answers.test.labels
-    raw, calibrated = answers.raw[answers.test_rows], answers.calibrated[answers.test_rows]
-    matrix = confusion_matrix(labels, calibrated)
-    scores = {key: value._asdict() for key, value in answers.scores.items()}
-    details = {"scores": scores, "classes": setup.classes, "confusion": matrix.tolist()}
+    setup, summary, matrix = answers.predictor.model.setup, answers.curated.summary, answers.on_test.confusion
+    named = {key: value._asdict() for key, value in scores.items()}
+    details = {"scores": named, "classes": setup.classes, "confusion": matrix.tolist()}
     (folder / "test.json").write_text(json.dumps(details, indent=1))
     save(confusion_figure(matrix, setup.classes, summary["simulated"]), folder / "confusion_matrix.png")
-    save(reliability_diagram(labels, raw, calibrated, summary["simulated"]), folder / "reliability.png")
-    answers.predictions().to_parquet(folder / "predictions.parquet", index=False)
+    save(reliability_diagram(answers.on_test, summary["simulated"]), folder / "reliability.png")
+    answers.table().to_parquet(folder / "predictions.parquet", index=False)
     if setup.columns and first_seed:
         answers.permuted().to_parquet(folder / "permuted.parquet", index=False)
     if jurors := summary["jurors"].get(answers.condition):

@@ -6,7 +6,7 @@ from dissensus.errors import listing
 from dissensus.home import existing_home, find_home
 from dissensus.steps.compare import compare
 from dissensus.steps.curate import curate
-from dissensus.steps.evaluate import evaluate
+from dissensus.steps.evaluate import evaluate_winners
 from dissensus.steps.register import register
 from dissensus.steps.tune import tune
 from dissensus.studies.plan import Plan
@@ -30,7 +30,7 @@ def run_steps(
         failed = tune(plan, curated) if "tune" in steps else []
         if len(failed) < len(plan.cells):
             if "evaluate" in steps:
-                evaluate(plan, curated)
+                evaluate_winners(plan, curated)
             if "compare" in steps:
                 compare(plan, curated)
             if "register" in steps:

@@ -63,7 +63,7 @@ def _run(jobs: list[SearchJob], plan: Plan, curated: Curated, storage: RDBStorag
     for job, fits in zip(jobs, counts, strict=True):
         workload.add(job.search.model, job.items, fits)
     sent = [job for job, fits in zip(jobs, counts, strict=True) if fits and not job.search.members]
-    pool = open_pool(plan.workers, plan.scheduler, any(job.neural for job in sent)) if sent else SerialPool()
+    pool = open_pool(plan.workers, plan.scheduler, any(job.gpu for job in sent)) if sent else SerialPool()
     with closing(pool):
         run_jobs(jobs, curated, pool, storage, workload)
     return workload.total

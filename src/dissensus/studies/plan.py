@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dissensus.errors import InputError, unknown
-from dissensus.models import FAMILIES
 from dissensus.studies.loading import load_study
 from dissensus.studies.schema import Budget, ModelSpec, Study
 
@@ -42,7 +41,7 @@ class Plan:
     @property
     def single_models(self) -> list[str]:
         """All of the study's that are not made of others."""
-        return [name for name, spec in self.study.models.items() if not spec.composite]
+        return [name for name, spec in self.study.models.items() if not spec.supports.members]
 
     @property
     def all_models(self) -> list[str]:
@@ -52,7 +51,7 @@ class Plan:
     def applies(self, condition: str, model: str) -> bool:
         """Only a network can have a head per annotator."""
         has_heads = self.study.conditions[condition].target == "annotators"
-        return not has_heads or FAMILIES[self.study.models[model].family].neural
+        return not has_heads or self.study.models[model].supports.annotators
 
     @property
     def cells(self) -> list[tuple[str, str]]:

@@ -16,8 +16,9 @@ from dissensus.corpus.readers.layouts.jigsaw import THRESHOLD
 from dissensus.corpus.readers.recognition import recognise
 from dissensus.corpus.readers.sources import locate
 from dissensus.corpus.spec import CorpusSpec
-from dissensus.corpus.tally import Tally, tally
+from dissensus.corpus.tally import tally
 from dissensus.errors import InputError, listing, printable
+from dissensus.stats.truth import Tally
 from dissensus.studies.dialect import load_yaml, one_line
 from dissensus.studies.schema import Study
 

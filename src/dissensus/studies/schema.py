@@ -7,15 +7,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
-from dissensus.corpus.conditions import Condition, Task
+from dissensus.corpus.conditions import Condition
 from dissensus.corpus.juries import Jury
 from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec
 from dissensus.corpus.subgroups import SubgroupSpec
+from dissensus.corpus.tasks import Task
 from dissensus.corpus.text import Cleaning
 from dissensus.errors import unknown
-from dissensus.models import FAMILIES
+from dissensus.models.family import Family, find_family
 from dissensus.settings import Settings
 from dissensus.stats.review import ReviewSpec
 
@@ -67,8 +68,8 @@ class ModelSpec(Settings):
     quick: dict[Literal["settings", "grid", "random", "trials", "folds", "prune", "members"], Any] = {}
 
     @property
-    def composite(self) -> bool:
-        return FAMILIES[self.family].composite
+    def supports(self) -> Family:
+        return find_family(self.family)
 
     @property
     def checkpoint_folders(self) -> list[Path]:
@@ -79,8 +80,6 @@ class ModelSpec(Settings):
 
     @model_validator(mode="after")
     def _check_search(self) -> Self:
-        if self.family not in FAMILIES:
-            raise ValueError(unknown("model family", self.family, FAMILIES))
         if not isinstance(self.quick.get("settings", {}), dict):
             raise ValueError("quick.settings must map names to values.")
         if self.grid and self.random:
@@ -97,12 +96,12 @@ class ModelSpec(Settings):
         return self
 
     def _check_fits_family(self) -> None:
-        distinct = len(set(self.members))
-        if self.prune and (self.folds or not FAMILIES[self.family].neural):
+        supports, distinct = self.supports, len(set(self.members))
+        if self.prune and (self.folds or not supports.epochs):
             raise ValueError("'prune' stops a neural trial between epochs, without 'folds'. Remove it.")
-        if self.members and not self.composite:
+        if self.members and not supports.members:
             raise ValueError("only an ensemble or a cascade has 'members'. Remove them.")
-        if self.composite and self.folds:
+        if supports.members and self.folds:
             raise ValueError("an ensemble or a cascade is cross-fitted already. Remove 'folds'.")
         if self.family == "cascade" and not distinct == len(self.members) == 2:
             raise ValueError("a cascade needs two 'members': the cheap model, then the costly one.")

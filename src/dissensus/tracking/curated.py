@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from dissensus.console import say
 from dissensus.corpus.corpus import SPLITS
+from dissensus.corpus.dataset import Dataset, build_dataset
 from dissensus.corpus.readers import file_digests
 from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
 from dissensus.evaluation.results import CuratedCondition, CuratedCorpus
 from dissensus.hashing import digest
-from dissensus.models.base import Dataset, Setup
+from dissensus.models.base import Setup
+from dissensus.stats.truth import Truth
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
 from dissensus.tracking.curating import log_datasets
@@ -68,17 +68,19 @@ class Curated:
         labels = self.table("labels", *splits)
         return labels[labels["condition"] == condition].reset_index(drop=True)
 
-    def task_labels(self, condition: str, split: str) -> pd.Series:
-        """By item id, the class index of each item that has a label, whatever the condition keeps."""
-        votes, item_ids = self.table("votes", split), self.table("items", split)["item_id"]
-        return self.study.task_of(condition).labelled(votes, self.summary["classes"], item_ids)
+    def truth(self, condition: str, split: str) -> Truth:
+        """Of every item of the split, by the condition's task, whatever the condition keeps."""
+        items, votes = self.table("items", split), self.table("votes", split)
+        return self.study.task_of(condition).truth(items, votes, self.summary["classes"])
 
     def review_key(self, condition: str) -> str:
         """Covers what a served model is calibrated on, and its review setting."""
         if condition not in self._review_keys:
-            labels = self.task_labels(condition, "validation")
+            truth, ids = self.truth(condition, "validation"), self.table("items", "validation")["item_id"]
             spec = self.study.review.model_dump(exclude_defaults=True)
-            self._review_keys[condition] = digest(labels.index.tolist(), labels.tolist(), spec)
+            self._review_keys[condition] = digest(
+                ids[truth.rows].tolist(), truth.labelled.labels.tolist(), spec
+            )
         return self._review_keys[condition]
 
     def known_words(self, condition: str) -> frozenset[str]:
@@ -110,24 +112,9 @@ class Curated:
 
     def dataset(self, condition: str, split: str) -> Dataset:
         """Sorted by item id."""
-        labels, setup = self.labels(condition, split), self.setup(condition)
-        table = labels[["item_id", "label"]].merge(self.table("items", split), on="item_id")
-        annotator_votes = None
-        if setup.annotators and split == "train":
-            votes = self.study.task_of(condition).map_votes(
-                self.table("votes", split), self.summary["classes"]
-            )
-            rows = pd.Index(table["item_id"]).get_indexer(votes["item_id"])
-            heads = pd.Index(setup.annotators).get_indexer(votes["annotator"])
-            codes = pd.Index(setup.classes).get_indexer(votes["label"]) + 1
-            kept = (rows >= 0) & (heads >= 0)
-            annotator_votes = csr_array(
-                (codes[kept], (rows[kept], heads[kept])), (len(table), len(setup.annotators))
-            )
-        explained = self.study.conditions[condition].rationales and split == "train"
-        return Dataset(
-            table, np.stack(labels["target"]), annotator_votes, list(labels["marks"]) if explained else None
-        )
+        tables = self.labels(condition, split), self.table("items", split), self.table("votes", split)
+        heads = self.setup(condition).annotators if split == "train" else ()
+        return build_dataset(*tables, self.study.task_of(condition), self.summary["classes"], heads)
 
     def tags(self, condition: str) -> dict[str, object]:
         """The same on every run of a condition, so that one filter lines the conditions up."""

@@ -119,7 +119,7 @@ def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: l
 def _searches(curated: Curated, plan: Plan, condition: str, model: str) -> Iterator[Search]:
     """The one that `tune` would run. Then, for an ensemble of all models, those from before one was added."""
     spec = plan.model_spec(model)
-    if not spec.composite:
+    if not spec.supports.members:
         yield Search(curated, condition, model, spec)
     elif whole := composite_search(curated, plan, condition, model):
         yield whole

@@ -8,14 +8,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from dissensus.corpus.dataset import Dataset
 from dissensus.errors import InputError, without_passwords
 from dissensus.models import model_class
-from dissensus.models.base import Callback, Dataset, Model
+from dissensus.models.base import Callback, Model
 from dissensus.models.composite import CompositeModel
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.calibration import apply_temperature, fit_temperature
-from dissensus.stats.metrics import f1_weighted
-from dissensus.stats.scores import as_metrics, score
+from dissensus.stats.calibration import fit_temperature
+from dissensus.stats.metric import Scored
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.scores import as_metrics, evaluate
 from dissensus.tuning.task import (
     CallbackError,
     Failure,
@@ -49,28 +52,32 @@ def run_task(task: FitTask, callback: Callback) -> Result:
     seconds = (time.perf_counter() - started) / len(scored)
     best = max(task.keep_from, *(metrics["objective"] for _, _, metrics in scored))
     fits = []
-    for model, raw, metrics in scored:
+    for model, predictions, metrics in scored:
         files = (
             _saved(Predictor(model, metrics["temperature"]), task.scratch)
             if metrics["objective"] >= best
             else None
         )
-        fits.append(Fit({**metrics, "seconds": seconds}, model.device, raw, files))
+        fits.append(Fit({**metrics, "seconds": seconds}, model.device, predictions, files))
     return fits
 
 
-def _fit_and_score(task: FitTask, callback: Callback) -> list[tuple[Model, np.ndarray, dict[str, float]]]:
+def _fit_and_score(task: FitTask, callback: Callback) -> list[tuple[Model, Predictions, dict[str, float]]]:
     validation, scored = task.data.validation, []
+    wanted = [metric for metric in metrics_for(task.setup.classes).values() if metric.needs != "votes"]
     for model, seconds in _fit(task, task.data.train, callback):
-        raw, labels = model.predict_validation(validation), validation.labels
-        temperature = fit_temperature(labels, raw)
-        calibrated = apply_temperature(raw, temperature)
-        metrics = as_metrics("val", score(labels, calibrated, task.setup.classes, raw, validation.groups))
+        raw = model.predict_validation(validation)
+        temperature = fit_temperature(validation.labels, raw)
+        predictions = Predictor(model, temperature).from_raw(raw)
+        metrics = as_metrics("val", evaluate(Scored(validation.truth, predictions), wanted))
         metrics |= {"objective": metrics["val_f1_weighted"], "temperature": temperature}
-        scored.append((model, raw, {**metrics, "fit_seconds": seconds}))
+        scored.append((model, predictions, {**metrics, "fit_seconds": seconds}))
     if task.folds:
         by_fold = [
-            [f1_weighted(held.labels, model.predict_proba(held)) for model, _ in _fit(task, fit, Callback())]
+            [
+                task.setup.objective.value(Scored(held.truth, Predictor(model, 1).predictions(held)))
+                for model, _ in _fit(task, fit, Callback())
+            ]
             for fit, held in task.data.folds(task.folds, task.setup)
         ]
         for (_, _, metrics), values in zip(scored, zip(*by_fold, strict=True), strict=True):

@@ -5,10 +5,9 @@ import time
 from contextlib import suppress
 
 from dissensus.console import LiveLine
-from dissensus.models import FAMILIES
 from dissensus.models.base import Callback
 from dissensus.serving.packaging import package
-from dissensus.stats.calibration import apply_temperature
+from dissensus.stats.metric import Scored
 from dissensus.tracking.records import Point
 from dissensus.tracking.searches import Search
 from dissensus.tracking.store import Store, StoreError
@@ -50,16 +49,15 @@ class RunCallback(Callback):
 
 
 def record_fit(search: Search, run_id: str, task: FitTask, fit: Fit, keep: bool) -> None:
-    store, neural = search.curated.store, FAMILIES[task.family].neural
-    if fit.raw is not None and (keep or neural):
+    store, neural = search.curated.store, search.spec.supports.epochs
+    if fit.predictions is not None and (keep or neural):
         with store.files.uploading(run_id) as folder:
             if neural:
                 from dissensus.render.diagnostics import reliability_diagram
                 from dissensus.render.plotting import save
 
-                calibrated = apply_temperature(fit.raw, fit.metrics["temperature"])
                 simulated = search.curated.summary["simulated"]
-                diagram = reliability_diagram(task.data.validation.labels, fit.raw, calibrated, simulated)
+                diagram = reliability_diagram(Scored(task.data.validation.truth, fit.predictions), simulated)
                 save(diagram, folder / "validation_reliability.png")
             if keep and fit.files:
                 write_files(fit.files, folder / "saved")

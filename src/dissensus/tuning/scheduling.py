@@ -28,7 +28,7 @@ def run_jobs(
     running: dict[FitTask, tuple[SearchJob, RunningTrial, float]] = {}
 
     def fill(job: SearchJob) -> None:
-        while job.has_task() and pool.has_room(job.neural):
+        while job.has_task() and pool.has_room(job.gpu):
             trial = job.start(data_of(job.search.condition), live=isinstance(pool, SerialPool))
             task = _for_another_machine(trial.task) if pool.remote else trial.task
             running[task] = job, trial, time.monotonic()
@@ -44,7 +44,7 @@ def run_jobs(
             earlier, opened = opened, []
             for job in earlier:
                 fill(job)
-            while job_with_room := next((job for job in waiting if pool.has_room(job.neural)), None):
+            while job_with_room := next((job for job in waiting if pool.has_room(job.gpu)), None):
                 waiting.remove(job_with_room)
                 job_with_room.open(storage)
                 fill(job_with_room)

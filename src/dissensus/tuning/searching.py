@@ -10,7 +10,7 @@ from typing import Any
 from optuna.storages import RDBStorage
 
 from dissensus.console import LiveLine
-from dissensus.models import FAMILIES, model_class
+from dissensus.models import model_class
 from dissensus.models.base import Model
 from dissensus.serving.packaging import read_mlflow_model
 from dissensus.tracking.records import Run
@@ -53,11 +53,11 @@ class SearchJob:
 
     def __post_init__(self) -> None:
         search, study = self.search, self.search.curated.study
-        self.store, self.neural = search.curated.store, FAMILIES[search.spec.family].neural
+        self.store, self.gpu = search.curated.store, search.spec.supports.gpu
         self.space = Space(search.spec, study.seed)
         self.outcome = read_outcome(search, search.present_key())
         self.items = search.curated.size(search.condition, "train")
-        self.keeps_all = self.neural and study.keep_weights == "all"
+        self.keeps_all = search.spec.supports.epochs and study.keep_weights == "all"
         wanted = 0 if self.only_repeats else self.space.size
         self.missing_trials = [n for n in range(wanted) if n not in self.outcome.trials]
         self._with_weights = {

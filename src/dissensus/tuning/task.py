@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
+from dissensus.corpus.dataset import Dataset
 from dissensus.corpus.splitting import clusters
-from dissensus.models.base import Dataset, Model, Setup
+from dissensus.models.base import Model, Setup
+from dissensus.stats.predictions import Predictions
 
 Files = dict[str, bytes]  # by relative path
 EPOCH_SCORE = "epoch_val_f1_weighted"
@@ -29,11 +30,8 @@ class TuningData:
 
         def divide() -> list[tuple[Dataset, Dataset]]:
             splitter = StratifiedGroupKFold(count, shuffle=True, random_state=setup.seed)
-            # A fold is scored as validation is: by the evaluation label, which an added tie lacks.
-            labels = pd.Index(setup.classes).get_indexer(train.table["label"])
-            scored = Dataset(train.table, np.eye(len(setup.classes))[labels])
-            parts = splitter.split(train.table, labels, clusters(train.table))
-            return [(train.take(fit), scored.take(held[labels[held] >= 0])) for fit, held in parts]
+            parts = splitter.split(train.table, train.labels, clusters(train.table))
+            return [(train.take(fit), train.take(held)) for fit, held in parts]
 
         return train.derive(("folds", count, setup.seed), divide)
 
@@ -56,7 +54,7 @@ class FitTask:
 class Fit:
     metrics: dict[str, float]
     device: str = ""
-    raw: np.ndarray | None = None  # on validation
+    predictions: Predictions | None = None  # on validation
     files: Files | None = None  # the saved Predictor
     pruned: bool = False
 

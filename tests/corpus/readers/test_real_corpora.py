@@ -1,8 +1,8 @@
 import pytest
 
 from dissensus import read_corpus
-from dissensus.corpus.conditions import Task
 from dissensus.corpus.tally import tally
+from dissensus.corpus.tasks import Task
 from dissensus.stats.agreement import krippendorff_alpha
 
 READINGS = {

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.sparse import csr_matrix, hstack
 
 from dissensus.corpus.columns import as_categories, as_numbers, plain
-from dissensus.models.base import Inputs, Setup
+from dissensus.corpus.dataset import Inputs
+from dissensus.models.base import Setup
 from dissensus.models.features.nltk_data import sentiment_lexicon
 
 MAX_CATEGORIES = 1_000
@@ -72,9 +73,7 @@ class MetadataEncoder:
         if (lexicon := self.lexicon) is not None:
             from dissensus.models.features.text_statistics import text_statistics
 
-            columns.append(
-                inputs.derive("statistics", lambda: text_statistics(inputs.table["text"], lexicon))
-            )
+            columns.append(inputs.derive("statistics", lambda: text_statistics(inputs.raw_texts, lexicon)))
         # Counts such as likes have long tails, which would swamp a standardised column.
         return np.arcsinh(np.column_stack(columns))
 

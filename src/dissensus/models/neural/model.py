@@ -12,14 +12,17 @@ import torch
 from pydantic import Field, PositiveInt
 from safetensors.torch import load_file, save_file
 
-from dissensus.models.base import Callback, Dataset, Inputs, Model
+from dissensus.corpus.dataset import Dataset, Inputs
+from dissensus.models.base import Callback, Model
+from dissensus.models.family import NEURAL
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.neural.hardware import Hardware, choose_hardware
 from dissensus.models.neural.memory import explaining_lack_of_memory
 from dissensus.models.neural.network import Body, Encoded, Fusion, Network, RationaleHead
 from dissensus.models.neural.reading import Reader
 from dissensus.models.neural.training import DivergedError, TrainingSettings, train_network
-from dissensus.stats.metrics import f1_weighted
+from dissensus.stats.metric import Scored
+from dissensus.stats.predictions import Predictions
 
 
 class NeuralSettings(TrainingSettings):
@@ -31,6 +34,7 @@ class NeuralSettings(TrainingSettings):
 
 
 class NeuralModel(Model):
+    supports = NEURAL
     metadata: MetadataEncoder
     network: Network
 
@@ -76,7 +80,9 @@ class NeuralModel(Model):
             probabilities = self.predict_proba(validation)
             chosen = probabilities[np.arange(len(validation)), validation.labels]
             return {
-                "val_f1_weighted": f1_weighted(validation.labels, probabilities),
+                "val_f1_weighted": self.setup.objective.value(
+                    Scored(validation.truth, Predictions.of(probabilities, self.setup.classes))
+                ),
                 "val_loss": float(-np.log(chosen.clip(1e-12)).mean()),
             }
 

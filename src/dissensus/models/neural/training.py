@@ -8,7 +8,8 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from dissensus.models.base import Callback, Dataset, ModelSettings
+from dissensus.corpus.dataset import Dataset
+from dissensus.models.base import Callback, ModelSettings
 from dissensus.models.neural.hardware import Hardware
 from dissensus.models.neural.memory import if_it_fits, keeping_freed_memory, lack_of_memory
 from dissensus.models.neural.network import Encoded, Network

@@ -60,7 +60,7 @@ def _introduction(analysis: Analysis, lead: Evaluation) -> str:
             f" Of these, {size:,} ({size / disagreed:.1%}) are boundary items: every vote is either "
             f"{classes[0]} or {classes[1]}."
         )
-    if sample.task.classes:
+    if analysis.held.task(lead.condition).classes:
         text += " Votes are compared after they are mapped to the task's classes."
     return f"{text} A model counts as right when it predicts the item's label, even if some votes differ."
 
@@ -82,7 +82,7 @@ def _findings(analysis: Analysis, lead: Evaluation) -> list[str]:
 
 def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
     held, first = analysis.held, champions[0].condition
-    keys = [key for e in champions for key in slice_measures(held, held.samples[e.condition], e)]
+    keys = [key for e in champions for key in slice_measures(held, held.scored(e))]
     rows: list[list[Cell]] = []
     for part, metric in dict.fromkeys([("all", "accuracy"), *keys]):
         scores = [analysis.score(e.condition, e.model, metric, part) or UNDEFINED for e in champions]
@@ -105,7 +105,7 @@ def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
 def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
     held, simulated = analysis.held, analysis.results.corpus.simulated
     names = [_name(analysis, champion) for champion in champions]
-    measures = [slice_measures(held, held.samples[e.condition], e) for e in champions]
+    measures = [slice_measures(held, held.scored(e)) for e in champions]
     parts = list(dict.fromkeys(part for found in measures for part, metric in found if metric == "accuracy"))
 
     def plot(name: str, caption: str, axis: str, keys: dict[str, tuple[str, str]]) -> Plot:
@@ -143,7 +143,7 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
 
 
 def _class_table(analysis: Analysis, condition: str) -> Table:
-    sample = analysis.held.samples[condition]
+    sample = analysis.held.samples[condition].labelled
     totals = np.bincount(sample.labels, minlength=len(sample.classes))
     disagreed = np.bincount(sample.labels[sample.votes.disagreed], minlength=len(sample.classes))
     rows: list[list[Cell]] = [
@@ -163,7 +163,7 @@ def _class_table(analysis: Analysis, condition: str) -> Table:
 
 def _model_tables(analysis: Analysis) -> list[Block]:
     held = analysis.held
-    cells = [cell for cell in held.cells if held.samples[cell[0]].votes.disagreed.any()]
+    cells = [cell for cell in held.cells if held.samples[cell[0]].labelled.votes.disagreed.any()]
 
     def table(name: str, caption: str, keys: list[tuple[str, str]], note: str) -> Table:
         rows: list[list[Cell]] = [

@@ -10,7 +10,7 @@ from dissensus.render.diagnostics import reliability_diagram
 from dissensus.render.formats import joined
 from dissensus.render.table import Cell, Table
 from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, paired_cells
-from dissensus.stats.metrics import class_metric_name, confusion_matrix
+from dissensus.stats.metrics import class_metric_name
 
 _FURTHER = ("accuracy", "precision_weighted", "recall_weighted", "f1_macro", "auc", "auc_ovo")
 _CALIBRATION = ("ece", "brier", "log_loss")
@@ -109,14 +109,12 @@ def _calibration_table(analysis: Analysis, condition: str, models: list[str]) ->
 def _champion_details(analysis: Analysis, champion: Evaluation) -> list[Block]:
     held, condition, model = analysis.held, champion.condition, champion.model
     sample, name = held.samples[condition], f"{condition_name(analysis.study, condition)}, {model}"
-    calibrated = held.on(sample, champion)
-    matrix = confusion_matrix(sample.labels, calibrated)
+    matrix = held.scored(champion).confusion
     by_class: list[list[Cell]] = []
     for label, row in zip(sample.classes, matrix, strict=True):
         metrics = [class_metric_name(metric, label) for metric in ("precision", "recall", "f1")]
         by_class.append([label, int(row.sum()), *_scores(analysis, condition, model, metrics)])
-    raw, simulated = held.on(sample, champion, "raw"), analysis.results.corpus.simulated
-    diagram = reliability_diagram(sample.labels, raw, calibrated, simulated=simulated)
+    diagram = reliability_diagram(held.scored(champion), analysis.results.corpus.simulated)
     caption = (
         f"{name}: on the diagonal, the model is right as often as it claims. Larger marks hold more items."
     )

@@ -6,8 +6,8 @@ from multiprocessing.connection import wait
 
 from dissensus.console import say
 from dissensus.cores import THREAD_VARIABLES, available_cores, chosen_threads
-from dissensus.models import FAMILIES
 from dissensus.models.base import Callback
+from dissensus.models.family import find_family
 from dissensus.tuning.child import serve
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import deliver
@@ -63,7 +63,7 @@ class ProcessPool(Pool):
         return bool(self._free(neural))
 
     def submit(self, task: FitTask, callback: Callback) -> None:
-        worker = self._free(FAMILIES[task.family].neural)[-1]  # those without a GPU come last
+        worker = self._free(find_family(task.family).gpu)[-1]  # those without a GPU come last
         worker.job, worker.attempts = (task, callback), 0
         worker.send(task)
 

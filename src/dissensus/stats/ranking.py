@@ -4,8 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
-from dissensus.stats.metrics import mean_of_defined
-from dissensus.stats.statistic import ratio
+from dissensus.stats.statistic import mean_of_defined, ratio
 
 
 class Auc:

@@ -1,0 +1,74 @@
+"""Tasks: how votes become the labels that models learn and are scored against."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from dissensus.corpus.readers.spelling import label_key
+from dissensus.corpus.tally import tally
+from dissensus.errors import InputError, listing, located, unknown
+from dissensus.settings import Settings
+from dissensus.stats.truth import Tally, Truth
+
+
+def find_label(typed: str, labels: Sequence[str], kind: str = "label") -> str:
+    """The label that a study file means, by the readers' rules of spelling."""
+    matches = (
+        [typed] if typed in labels else [label for label in labels if label_key(label) == label_key(typed)]
+    )
+    if not matches:
+        raise InputError(unknown(kind, typed, labels))
+    return matches[0]
+
+
+class Task(Settings):
+    """A label map, applied to each vote before the votes are counted."""
+
+    classes: dict[str, list[str]] = {}  # each new class with the labels that it covers; empty keeps them
+    threshold: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default={}, max_length=1)
+
+    def class_names(self, labels: Sequence[str]) -> tuple[str, ...]:
+        return tuple(self.classes or labels)
+
+    def labels(self, counted: Tally, classes: tuple[str, ...]) -> np.ndarray:
+        """The index of the class that each item is evaluated against, or NO_LABEL for a tie."""
+        if not self.threshold:
+            return counted.plurality
+        [(name, share)] = self.threshold.items()
+        with located("threshold"):
+            name = find_label(name, classes)
+        if len(classes) != 2:
+            raise InputError(
+                f"a threshold needs a task of two classes; this one has {len(classes)}. Map them to two."
+            )
+        positive = classes.index(name)
+        return np.where(counted.shares[:, positive] >= share - 1e-9, positive, 1 - positive)
+
+    def truth(self, items: pd.DataFrame, votes: pd.DataFrame, labels: Sequence[str]) -> Truth:
+        """Of `items`, in their order. `votes` and `labels` are the corpus's, and may cover more items."""
+        classes = self.class_names(labels)
+        counted = tally(self.map_votes(votes, labels), items["item_id"], classes)
+        groups = items["group"].to_numpy(object) if "group" in items else None
+        return Truth(classes, self.labels(counted, classes), counted, groups)
+
+    def class_of(self, labels: Sequence[str]) -> dict[str, str]:
+        """For each of the corpus's `labels`."""
+        if not self.classes:
+            return {label: label for label in labels}
+        mapping: dict[str, str] = {}
+        for name, members in self.classes.items():
+            for member in members:
+                with located(f"class '{name}'"):
+                    label = find_label(member, labels)
+                if mapping.setdefault(label, name) != name:
+                    raise InputError(f"the label '{label}' is in two classes. Keep it in one.")
+        if left_out := [label for label in labels if label not in mapping]:
+            raise InputError(f"no class covers the labels {listing(left_out)}. Add each to a class.")
+        return mapping
+
+    def map_votes(self, votes: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
+        """The votes with this task's classes in place of the corpus's `labels`."""
+        return votes.assign(label=votes["label"].map(self.class_of(labels))) if self.classes else votes

@@ -1,0 +1,51 @@
+"""Model families: what each supports, and how it is found. A family's code is imported on first use."""
+
+from dataclasses import dataclass, replace
+from importlib.metadata import EntryPoint, entry_points
+
+from dissensus.errors import InputError, first_line, unknown
+
+ENTRY_POINTS = "dissensus.families"
+
+
+@dataclass(frozen=True)
+class Family:
+    location: str = ""  # module:Class
+    packages: tuple[str, ...] = ()  # what a fitted model needs to predict, beyond the common packages
+    epochs: bool = False  # it is scored after each epoch, and can be stopped early or pruned
+    gpu: bool = False  # it uses one where there is one
+    annotators: bool = False  # it can have a head per annotator
+    members: bool = False  # it is made of other models of the study
+
+    def load(self) -> type:
+        return EntryPoint("", self.location, ENTRY_POINTS).load()
+
+
+NEURAL = Family(packages=("torch", "safetensors"), epochs=True, gpu=True, annotators=True)
+FAMILIES = {
+    "lr": Family("dissensus.models.lr:LogisticModel", ("safetensors",)),
+    "rf": Family("dissensus.models.rf:ForestModel", ("skops",)),
+    "lgbm": Family("dissensus.models.lgbm:BoostedModel", ("lightgbm",)),
+    "gru": replace(NEURAL, location="dissensus.models.gru:GruModel"),
+    "encoder": replace(
+        NEURAL, location="dissensus.models.encoder:EncoderModel", packages=(*NEURAL.packages, "transformers")
+    ),
+    "ensemble": Family("dissensus.models.ensemble:EnsembleModel", members=True),
+    "cascade": Family("dissensus.models.cascade:CascadeModel", members=True),
+}
+
+
+def find_family(name: str) -> Family:
+    """One of FAMILIES, an entry point of another package, or a class that is named as `module:Class`."""
+    if name in FAMILIES:
+        return FAMILIES[name]
+    installed = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
+    if ":" not in (location := installed.get(name, name)):
+        raise InputError(f"{unknown('model family', name, [*FAMILIES, *installed])} Or write module:Class.")
+    try:
+        return replace(Family(location).load().supports, location=location)  # type: ignore[attr-defined]
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the model family '{name}' cannot be loaded ({first_line(error)}). "
+            "Name a subclass of dissensus.models.base.Model in a package that is installed."
+        ) from None

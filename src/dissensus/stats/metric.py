@@ -1,0 +1,92 @@
+"""What a metric is, and what it is computed from. `metrics.py` lists them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from scipy import sparse
+
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.ranking import Auc
+from dissensus.stats.statistic import RankStatistic, Statistic, binned_terms
+from dissensus.stats.truth import Truth
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Predictions beside the truth on the same items, with what several metrics share."""
+
+    truth: Truth
+    predictions: Predictions
+
+    @cached_property
+    def labelled(self) -> "Scored":
+        return Scored(self.truth.labelled, self.predictions[self.truth.rows])
+
+    @cached_property
+    def uncalibrated(self) -> Self:
+        return replace(self, predictions=replace(self.predictions, probabilities=self.predictions.raw))
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.predictions.decisions == self.truth.labels
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Counts, with labels in rows and decisions in columns."""
+        size, known = len(self.truth.classes), self.labelled
+        return np.bincount(known.truth.labels * size + known.predictions.decisions, None, size**2).reshape(
+            size, -1
+        )
+
+    @cached_property
+    def class_terms(self) -> sparse.csr_array:
+        """Three blocks with a term per class: hits, decisions and labels."""
+        labels = self.truth.labels
+        blocks = (np.where(self.correct, labels, -1), self.predictions.decisions, labels)
+        return sparse.vstack([binned_terms(bins, len(self.truth.classes)) for bins in blocks], format="csr")
+
+    @cached_property
+    def auc(self) -> Auc:
+        return Auc(self.truth.labels, self.predictions.probabilities)
+
+    def either(self, other: "Scored") -> "Scored":
+        """Every item twice, first with these predictions and then with the other's, for weights to choose."""
+        twice = self.truth[np.tile(np.arange(len(self.truth)), 2)]
+        return Scored(twice, Predictions.joined([self.predictions, other.predictions]))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """For example `Metric("error", "error rate", lambda s: mean(~s.correct), higher_is_better=False)`."""
+
+    name: str
+    title: str  # as it reads inside a sentence
+    compute: Callable[..., Statistic | RankStatistic]  # of a Scored, and of a class index if `per_class`
+    # Decisions and probabilities are scored on the labelled items, and votes on all.
+    needs: Literal["decisions", "probabilities", "votes"] = "decisions"
+    higher_is_better: bool = True
+    share_of: Callable[..., int] | None = None  # for a share of items: how many those are
+    per_class: bool = False  # stands for `<name>_<class>` of each class
+    with_raw: bool = False  # also stands for `<name>_raw`, on the uncalibrated probabilities
+
+    @property
+    def heading(self) -> str:
+        return self.title[0].upper() + self.title[1:]
+
+    def counted(self, scored: Scored) -> Scored:
+        """The items that this metric counts."""
+        return scored if self.needs == "votes" else scored.labelled
+
+    def statistic(self, scored: Scored) -> Statistic | RankStatistic:
+        """A function of the weights of the counted items."""
+        return self.compute(self.counted(scored))
+
+    def draws(self, scored: Scored) -> np.ndarray:
+        """On the sample and then on each resample. Those of one Truth are paired."""
+        return self.counted(scored).truth.bootstrap.draws(self.statistic(scored))
+
+    def value(self, scored: Scored) -> float:
+        return float(self.statistic(scored)(np.ones((len(self.counted(scored).truth), 1), np.uint16))[0])

@@ -1,0 +1,83 @@
+"""A model's answers on some items, and their form as a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+
+def class_columns(prefix: str, classes: Sequence[str]) -> list[str]:
+    return [f"{prefix}_{name}" for name in classes]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Every array has a row per item. The decision need not be the most probable class."""
+
+    classes: tuple[str, ...]
+    raw: np.ndarray  # (items, classes): the trained model's own output
+    probabilities: np.ndarray  # (items, classes): calibrated
+    decisions: np.ndarray  # a class index per item
+    by_annotator: np.ndarray | None = None  # (items, annotators, classes), raw
+    needs_review: np.ndarray | None = None
+    unread: np.ndarray | None = None  # no word of the text is known from training
+    sets: np.ndarray | None = None  # (items, classes): whether the class is in the prediction set
+
+    @classmethod
+    def of(cls, probabilities: np.ndarray, classes: Sequence[str], raw: np.ndarray | None = None) -> Self:
+        """From probabilities alone, with the most probable class as the decision."""
+        given = np.asarray(probabilities, dtype=float)
+        return cls(
+            tuple(classes), given if raw is None else np.asarray(raw, float), given, given.argmax(axis=1)
+        )
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, item_ids: pd.Index, classes: Sequence[str]) -> Self:
+        """These items of what `to_table` wrote, with the column `item_id` added."""
+        rows = table.set_index("item_id").loc[item_ids]
+
+        def by_class(prefix: str) -> np.ndarray | None:
+            return rows[names].to_numpy() if (names := class_columns(prefix, classes))[0] in rows else None
+
+        found = cls.of(rows[class_columns("p", classes)].to_numpy(), classes, by_class("raw"))
+        flags = {name: rows[name].to_numpy() for name in ("needs_review", "unread") if name in rows}
+        return replace(found, sets=by_class("in_set"), **flags)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One after the other, with the arrays that all of them have."""
+        arrays = {name: [vars(part)[name] for part in parts] for name in vars(parts[0]) if name != "classes"}
+        whole = {
+            name: np.concatenate(each) for name, each in arrays.items() if all(a is not None for a in each)
+        }
+        return cls(parts[0].classes, **whole)
+
+    def __len__(self) -> int:
+        return len(self.decisions)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        arrays = {name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+        return replace(self, **arrays)
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """The calibrated probability of each decision."""
+        return self.probabilities[np.arange(len(self)), self.decisions]
+
+    def to_answers(self, index: pd.Index | None = None) -> pd.DataFrame:
+        """What a served model returns: `label`, `p_<class>`, `needs_review` and `in_set_<class>`."""
+        columns = {"label": np.array(self.classes, dtype=object)[self.decisions]}
+        columns |= self._by_class("p", self.probabilities)
+        if self.needs_review is not None and self.sets is not None:
+            columns |= {"needs_review": self.needs_review, **self._by_class("in_set", self.sets)}
+        return pd.DataFrame(columns, index)
+
+    def to_table(self) -> pd.DataFrame:
+        """What an evaluation stores."""
+        more = {} if self.unread is None else {"unread": self.unread}
+        return self.to_answers().drop(columns="label").assign(**more, **self._by_class("raw", self.raw))
+
+    def _by_class(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(class_columns(prefix, self.classes), values.T, strict=True))
