@@ -100,7 +100,7 @@ def test_a_jury_that_follows_its_jurors_agrees_with_them_more(targets):
 
 def test_the_human_reference_counts_every_test_vote(targets):
     (reference,) = targets.human
-    kinds = targets.held.votes.groupby("item_id")["label"].nunique().value_counts()
+    kinds = targets.votes.groupby("item_id")["label"].nunique().value_counts()
     # Of three votes: all are scored if they agree, only the dissenter if two do, and none otherwise.
     assert (reference.scored, reference.tied) == (3 * kinds[1] + kinds[2], 2 * kinds[2] + 3 * kinds.get(3, 0))
     assert reference.annotator["accuracy"].value == pytest.approx(3 * kinds[1] / reference.scored)

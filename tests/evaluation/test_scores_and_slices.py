@@ -45,7 +45,7 @@ def test_each_model_is_tested_on_every_condition_of_its_task_once(analysis):
 
 
 def test_slices_match_their_definitions(analysis):
-    rows = labelled_test_rows(analysis.held.cells["multi-majority", "sharp"])
+    rows = labelled_test_rows(analysis.cells["multi-majority", "sharp"])
     votes = rows["item_id"].map(analysis.results.corpus.votes.groupby("item_id")["label"].agg(set))
     predicted = rows.filter(regex="^p_").idxmax(axis=1).str.removeprefix("p_")
     correct, disagreed = predicted == rows["label"], votes.map(len) > 1

@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from dissensus.render.charts import interval_chart
 from dissensus.render.diagnostics import confusion_figure, reliability_diagram
 from dissensus.render.latex import escape, latex_document, to_latex
-from dissensus.render.plotting import embed, save
+from dissensus.render.plotting import embed, marked, save
 from dissensus.render.table import Difference, PValue, Share, Table, show, to_frame, to_markdown, write_csv
 from dissensus.stats.bootstrap import Estimate
 from tests.stats.drawn import scored
@@ -73,10 +73,10 @@ def test_latex_keeps_the_text():
 
 
 def test_a_large_table_continues_and_loses_no_cell():
-    rows = [[f"row {row}", *(f"<{row}.{column}>" for column in range(12))] for row in range(40)]
+    rows = [[f"row {row}", *(row + column / 100 + 0.001 for column in range(12))] for row in range(40)]
     latex = to_latex(Table("t", "Large", ["name", *"abcdefghijkl"], rows))
     assert latex.count(r"\begin{table}") == 4
-    assert all(latex.count(escape(cell)) == 1 for row in rows for cell in row[1:])
+    assert all(latex.count(f" {cell:.3f} ") == 1 for row in rows for cell in row[1:])
 
 
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="pdflatex is absent")
@@ -84,7 +84,7 @@ def test_latex_compiles_whatever_the_cells_hold(tmp_path):
     characters = "".join(map(chr, range(0x500)))
     texts = [*AWKWARD, "x" * 5000, *(characters[start : start + 40] for start in range(0, 0x500, 40))]
     tables = [
-        Table(f"t_{i}", text, [text, "b"], [[text, -0.1], [text, None]], text, 1, (0,))
+        Table(f"t_{i}", text, [text, "b"], [[text, -0.1], [text, None]], text, (0,))
         for i, text in enumerate(texts)
     ]
     (tmp_path / "tables.tex").write_text(latex_document("".join(AWKWARD), tables), encoding="utf-8")
@@ -96,7 +96,7 @@ def test_latex_compiles_whatever_the_cells_hold(tmp_path):
 
 def test_a_chart_shows_labels_as_they_are_and_marks_what_is_missing():
     series = {"_lr": [Estimate(0.5, 0.4, 0.6), None], "$x^$": [None, None]}
-    source = embed(interval_chart(["<b>中\x01", "$5 or $10"], series, "F1", simulated=True))
+    source = embed(marked(interval_chart(["<b>中\x01", "$5 or $10"], series, "F1"), True))
     texts = set(ElementTree.fromstring(base64.b64decode(source.partition(",")[2])).itertext())
     assert {"_lr", "$x^$", "<b>中", "$5 or $10", "missing", "Simulated data"} <= texts
 
@@ -115,6 +115,6 @@ def test_a_class_that_is_a_negative_number_is_written_as_it_is(tmp_path):
 
 def test_no_two_series_of_a_chart_look_alike():
     series = {f"model {n}": [Estimate(0.5, 0.4, 0.6)] * 2 for n in range(12)}
-    [axes] = interval_chart(["pure", "majority"], series, "Weighted F1", False).axes
-    marked = [line for line in axes.lines if line.get_marker() not in ("None", "", "|")]
-    assert len({(line.get_color(), line.get_marker()) for line in marked}) == len(series)
+    [axes] = interval_chart(["pure", "majority"], series, "Weighted F1").axes
+    drawn = [line for line in axes.lines if line.get_marker() not in ("None", "", "|")]
+    assert len({(line.get_color(), line.get_marker()) for line in drawn}) == len(series)

@@ -7,8 +7,10 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrM
 from dissensus.auditing.estimates import Record
 from dissensus.auditing.rationales import OVERLAP_BINS
 from dissensus.auditing.tables import rated
+from dissensus.render.charts import interval_chart
 from dissensus.render.content import Plot
-from dissensus.render.plotting import COLOURS, MUTED, fix_layout, new_figure, short_label, style
+from dissensus.render.plotting import COLOURS, MUTED, fix_layout, marked, new_figure, short_label, style
+from dissensus.stats.bootstrap import Estimate
 
 MOST_BARS = 12
 CAPTIONS = {
@@ -24,22 +26,22 @@ CAPTIONS = {
 
 def draw(audit: Record) -> dict[str, Plot]:
     """The figures that this corpus has the data for."""
-    drawn, simulated, captions = {}, audit["simulated"], dict(CAPTIONS)
+    drawn, captions = {}, dict(CAPTIONS)
     if any(row["disagreed"] for row in audit["by_class"]):
         drawn["classes"] = class_rates(audit)
     if len(audit["boundaries"]) > 1:
         drawn["boundaries"] = boundary_shares(audit)
     if (annotators := audit["annotators"]) and (people := rated(annotators)):
-        drawn["load"] = load_and_agreement(people, simulated)
+        drawn["load"] = load_and_agreement(people)
         if annotators["strictness"]:
-            drawn["strictness"] = strictness(people, annotators["strictness"]["towards"], simulated)
+            drawn["strictness"] = strictness(people, annotators["strictness"]["towards"])
     if audit["rationales"] and audit["rationales"]["complete"]["different_label"]["pairs"]:
-        drawn["rationales"] = rationale_overlap(audit["rationales"]["complete"], simulated)
+        drawn["rationales"] = rationale_overlap(audit["rationales"]["complete"])
     for name in ("classes", "boundaries"):
         if len(audit[name]) > MOST_BARS:
             captions[name] += f" At most the {MOST_BARS} largest {name} are drawn."
     for figure in drawn.values():
-        fix_layout(figure)
+        fix_layout(marked(figure, audit["simulated"]))
     return {name: Plot(name, captions[name], figure) for name, figure in drawn.items()}
 
 
@@ -47,33 +49,25 @@ def class_rates(audit: Record) -> Figure:
     rows = [row for row in audit["by_class"] if row["comparable"]]
     rows = sorted(rows, key=lambda row: -row["comparable"])[:MOST_BARS] if len(rows) > MOST_BARS else rows
     bars = [(row["class"], row["rate"]) for row in rows]
-    return _share_bars(bars, "Items with disagreement", audit["simulated"])
+    return _share_bars(bars, "Items with disagreement")
 
 
 def boundary_shares(audit: Record) -> Figure:
     bars = [(" / ".join(row["classes"]), row["share"]) for row in audit["boundaries"][:MOST_BARS]]
-    return _share_bars(bars, "Share of all disagreement", audit["simulated"])
+    return _share_bars(bars, "Share of all disagreement")
 
 
 @style()
-def _share_bars(bars: list[tuple[str, Record]], measure: str, simulated: bool) -> Figure:
-    figure, axes = new_figure(height=1.0 + 0.36 * len(bars), simulated=simulated)
-    values, low, high = np.array([[bar[key] for _, bar in bars] for key in ("value", "ci_low", "ci_high")])
-    places = np.arange(len(bars))
-    axes.barh(places, values, 0.62, xerr=np.abs([values - low, high - values]))
-    axes.set_yticks(places, [short_label(name) for name, _ in bars])
-    axes.invert_yaxis()
-    axes.set_xlabel(measure)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    axes.set_xlim(left=0)
-    axes.grid(axis="x")
+def _share_bars(bars: list[tuple[str, Record]], measure: str) -> Figure:
+    shares = [Estimate(bar["value"], bar["ci_low"], bar["ci_high"]) for _, bar in bars]
+    figure = interval_chart([name for name, _ in bars], {"": shares}, measure, bars=True)
+    figure.axes[0].xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return figure
 
 
 @style()
-def strictness(people: list[Record], towards: str, simulated: bool) -> Figure:
-    figure, axes = new_figure(simulated=simulated)
+def strictness(people: list[Record], towards: str) -> Figure:
+    figure, axes = new_figure()
     places = np.arange(1, len(people) + 1)
     values, low, high, differs = np.array(
         [
@@ -97,8 +91,8 @@ def strictness(people: list[Record], towards: str, simulated: bool) -> Figure:
 
 
 @style()
-def load_and_agreement(people: list[Record], simulated: bool) -> Figure:
-    figure, axes = new_figure(simulated=simulated)
+def load_and_agreement(people: list[Record]) -> Figure:
+    figure, axes = new_figure()
     loads = [person["votes"] for person in people]
     axes.plot(loads, [person["agreement"] for person in people], "o", markersize=4, alpha=0.6)
     if max(loads) > 20 * min(loads):
@@ -114,8 +108,8 @@ def load_and_agreement(people: list[Record], simulated: bool) -> Figure:
 
 
 @style()
-def rationale_overlap(overlap: Record, simulated: bool) -> Figure:
-    figure, axes = new_figure(height=2.8, simulated=simulated)
+def rationale_overlap(overlap: Record) -> Figure:
+    figure, axes = new_figure(height=2.8)
     width = 0.42 / OVERLAP_BINS
     centres = (np.arange(OVERLAP_BINS) + 0.5) / OVERLAP_BINS
     for side, key, label in ((-1, "different_label", "Different labels"), (1, "same_label", "Same label")):

@@ -4,7 +4,7 @@ import csv
 import inspect
 import json
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -66,7 +66,9 @@ Data = Annotated[
 ]
 
 
-def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_column_options(
+    command: Callable[..., None], panels: Sequence[str] = tuple(_PANELS)
+) -> Callable[..., None]:
     """Show Typer the shared options in place of the command's `**options`.
 
     A command that has a parameter `part` uses --split for it, so the column becomes --split-column.
@@ -74,14 +76,15 @@ def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command)
     flags = {"split": "--split-column"} if "part" in signature.parameters else {}
     declared: dict[str, tuple[Any, Any]] = {}
-    for panel, options in _PANELS.items():
-        for name, (shape, about) in options.items():
+    for panel in panels:
+        for name, (shape, about) in _PANELS[panel].items():
             flag = flags.get(name, "--" + name.replace("_", "-"))
             option = typer.Option(flag, metavar=shape, help=about, rich_help_panel=panel)
             declared[name] = Annotated[str | None, option], None
     for name, (flag, default, panel, about) in _SWITCHES.items():
-        option = typer.Option(flag, help=about, rich_help_panel=panel, show_default=False)
-        declared[name] = Annotated[bool, option], default
+        if panel in panels:
+            option = typer.Option(flag, help=about, rich_help_panel=panel, show_default=False)
+            declared[name] = Annotated[bool, option], default
     *own, _ = signature.parameters.values()
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)

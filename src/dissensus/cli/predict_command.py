@@ -1,11 +1,12 @@
 """`predict`: score a file with a stored model."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dissensus.cli.corpus_commands import split_list
+from dissensus.cli.corpus_commands import corpus_spec, split_list, with_column_options
 from dissensus.errors import InputError, listing
 
 
@@ -13,6 +14,7 @@ def _option(panel: str, shape: str, about: str, **limits: Any) -> Any:
     return Option(metavar=shape, help=about, rich_help_panel=panel, **limits)
 
 
+@partial(with_column_options, panels=["File"])
 def predict(
     model: Annotated[
         str,
@@ -49,29 +51,16 @@ def predict(
     no_text: Annotated[
         bool, Option("--no-text", help="Leave the texts out of the output.", rich_help_panel="Columns")
     ] = False,
-    encoding: Annotated[
-        str | None, _option("File", "NAME", "For text that is not UTF-8, UTF-16 or Windows-1252.")
-    ] = None,
-    sheet: Annotated[
-        str | None, _option("File", "NAME", "The sheet of a workbook, where several have the columns.")
-    ] = None,
-    decimal: Annotated[
-        str | None, _option("File", "MARK", "The decimal mark, where 1,234 could be read both ways.")
-    ] = None,
-    no_quotes: Annotated[
-        bool, Option("--no-quotes", help="Quotation marks are ordinary characters.", rich_help_panel="File")
-    ] = False,
+    **options: Any,
 ) -> None:
     """Label each text of a file, with probabilities and a flag for those that need a person."""
     from dissensus.console import say
     from dissensus.corpus.readers.sources import locate
-    from dissensus.corpus.spec import CorpusSpec
     from dissensus.serving.writing import check_output
 
     if review_budget is not None and target_error is not None:
         raise InputError("--review-budget does not go with --target-error. Leave one of them out.")
-    reading = {"text": text, "item": item, "encoding": encoding, "sheet": sheet, "decimal": decimal}
-    spec = CorpusSpec.parse({**reading, "quotes": not no_quotes, "path": file}, str(file))
+    spec = corpus_spec([file], {**options, "text": text, "item": item})
     paths = [source.path for source in locate(spec)]
     if len(paths) > 1:
         raise InputError(

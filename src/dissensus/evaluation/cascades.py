@@ -32,7 +32,7 @@ def cascade_figures(held: HeldOut) -> list[CascadeFigures]:
     figures = []
     for (condition, model), cascade in held.cells.items():
         members = [held.cells[condition, name] for name in cascade.members if (condition, name) in held.cells]
-        if len(members) == 2 and held.results.study.models[model].family == "cascade":
+        if len(members) == 2 and held.study.models[model].family == "cascade":
             (cheap, costly), metric = members, held.objective(condition)
             curve = handover_curve(metric, held.scored(cheap), held.scored(costly))
             seconds = 1 / speed(cheap) + (1 - curve.shares) / speed(costly)

@@ -88,7 +88,7 @@ def objective_contrast(held: HeldOut, name: str, evaluation: Evaluation, versus:
 
 def text_only_twin(held: HeldOut, condition: str) -> str | None:
     """The condition that differs from this one only in seeing nothing but the text."""
-    settings = held.results.study.conditions
+    settings = held.study.conditions
     plain = settings[condition].model_copy(update={"metadata": [], "text_statistics": False})
     twins = (name for name in held.conditions if settings[name] == plain != settings[condition])
     return next((name for name in twins if held.samples[name] is held.samples[condition]), None)
@@ -97,7 +97,7 @@ def text_only_twin(held: HeldOut, condition: str) -> str | None:
 def _training_pairs(held: HeldOut) -> list[tuple[Evaluation, Evaluation]]:
     # Conditions that only add features to another are compared with that one, as metadata gains.
     comparable = {name for name in held.conditions if text_only_twin(held, name) is None}
-    ordered = sorted(held.cells.values(), key=lambda e: held.results.study.leaking(e.condition))
+    ordered = sorted(held.cells.values(), key=lambda e: held.study.leaking(e.condition))
     firsts: dict[object, Evaluation] = {}
     pairs = []
     for evaluation in (e for e in ordered if e.condition in comparable):

@@ -14,7 +14,7 @@ _Sum = list[tuple[float, str, str]]  # of factor x weighted F1 (trained on, test
 
 def factorial_contrasts(held: HeldOut) -> list[Contrast]:
     """Each contrast for which a model has all the cells, from one joint resample of the test items."""
-    design = held.results.study.report.factorial
+    design = held.study.report.factorial
     if design is None:
         return []
     draws: dict[tuple[str, str, str], np.ndarray] = {}

@@ -18,7 +18,7 @@ class Part:
     """All items of one split. Conditions with the same task, items and labels share one Truth."""
 
     def __init__(self, results: StudyResults, split: str) -> None:
-        self.results, corpus = results, results.corpus
+        self.results, self.study, corpus = results, results.study, results.corpus
         self.items = corpus.items[corpus.items["split"] == split].sort_values("item_id")
         self.item_ids = pd.Index(self.items["item_id"])
         self.votes = corpus.votes[corpus.votes["item_id"].isin(self.item_ids)]
@@ -36,7 +36,7 @@ class Part:
         self._predictions: dict[tuple[str, str, int], Predictions] = {}
 
     def task(self, condition: str) -> Task:
-        return self.results.study.task_of(condition)
+        return self.study.task_of(condition)
 
     def same_task(self, condition: str) -> list[str]:
         """The conditions on whose items this one's models can be tested, itself included."""
@@ -86,7 +86,7 @@ class HeldOut(Part):
 
     def main(self, evaluations: Sequence[Evaluation]) -> Evaluation:
         """To speak of first: the lead on the task with the most classes, if possible without a leak."""
-        fair = [e for e in evaluations if not self.results.study.leaking(e.condition)] or evaluations
+        fair = [e for e in evaluations if not self.study.leaking(e.condition)] or evaluations
         most = max(len(self.samples[e.condition].classes) for e in fair)
         return self.lead([e for e in fair if len(self.samples[e.condition].classes) == most])
 

@@ -40,14 +40,14 @@ def metadata_gains(held: HeldOut) -> list[Gain]:
     gains = []
     for contrast, pair in zip(contrasts, pairs, strict=True):
         now, before = (held.scored(evaluation).labelled.correct for evaluation in pair)
-        known = tier(held.results.study, contrast.condition)
+        known = tier(held.study, contrast.condition)
         gains.append(Gain(contrast, known, int((now & ~before).sum()), int((before & ~now).sum())))
     return gains
 
 
 def tier_contrasts(held: HeldOut) -> list[Contrast]:
     """What a tier adds to the earlier ones: each model minus itself with only features known sooner."""
-    study = held.results.study
+    study = held.study
     twins = {name: twin for name in held.conditions if (twin := text_only_twin(held, name))}
     features = {name: _features(study, name) for name in twins}
     rank = {name: TIERS.index(tier(study, name)) for name in twins}

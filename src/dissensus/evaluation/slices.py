@@ -30,7 +30,7 @@ def slice_masks(held: HeldOut, truth: Truth) -> dict[str, np.ndarray]:
     # Shares don't tell how many voted, so there a single vote cannot be told from a unanimous one.
     masks = {"agreed": sample.votes.unanimous if held.results.corpus.counted else ~disagreed}
     masks["disagreed"] = disagreed
-    if boundary := held.results.study.report.boundary_among(sample.classes):
+    if boundary := held.study.report.boundary_among(sample.classes):
         outside = [name not in boundary for name in sample.classes]
         masks["boundary"] = disagreed & (sample.votes.counts[:, outside].sum(axis=1) == 0)
     for index, name in enumerate(sample.classes):

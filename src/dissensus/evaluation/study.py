@@ -17,27 +17,25 @@ from dissensus.evaluation.subgroups import champion_subgroups, subgroup_frame
 from dissensus.stats.bootstrap import Estimate
 
 
-class Analysis:
+class Analysis(HeldOut):
     def __init__(self, results: StudyResults) -> None:
-        self.results = results
-        self.study = results.study
-        self.held = held = HeldOut(results)
-        self.fair_champions = {name: e for name, e in held.champions.items() if not self.study.leaking(name)}
-        self.scores = score_cells(held)
-        self.human = human_references(held)
-        self.gains = metadata_gains(held)
-        self.juries = jury_figures(held)
-        self.seeds = seed_scores(held)
-        self.review = [found for cell in held.cells.values() if (found := review_figures(held, cell))]
-        self.subgroups = champion_subgroups(held)
+        super().__init__(results)
+        self.fair_champions = {name: e for name, e in self.champions.items() if not self.study.leaking(name)}
+        self.scores = score_cells(self)
+        self.human = human_references(self)
+        self.gains = metadata_gains(self)
+        self.juries = jury_figures(self)
+        self.seeds = seed_scores(self)
+        self.review = [found for cell in self.cells.values() if (found := review_figures(self, cell))]
+        self.subgroups = champion_subgroups(self)
         self.contrasts = [
-            *factorial_contrasts(held),
-            *model_contrasts(held),
-            *condition_contrasts(held),
-            *gap_contrasts(held),
+            *factorial_contrasts(self),
+            *model_contrasts(self),
+            *condition_contrasts(self),
+            *gap_contrasts(self),
             *(gain.contrast for gain in self.gains),
-            *tier_contrasts(held),
-            *permutation_contrasts(held),
+            *tier_contrasts(self),
+            *permutation_contrasts(self),
             *(figure.contrast for figure in self.juries),
             *(contrast for reference in self.human for contrast in reference.contrasts),
         ]
@@ -62,6 +60,6 @@ class Analysis:
         contrasts = tidy(self.contrasts, Contrast)
         leaking = [name for name in self.study.conditions if self.study.leaking(name)]
         contrasts["leaking"] = contrasts[["condition", "versus_condition"]].isin(leaking).any(axis=1)
-        tables = {"results": tidy(self.scores, Score), "contrasts": contrasts, "costs": cost_table(self.held)}
+        tables = {"results": tidy(self.scores, Score), "contrasts": contrasts, "costs": cost_table(self)}
         tables |= {"review": review_frame(self.review)} if self.review else {}
-        return tables | ({"subgroups": subgroup_frame(self.held, self.subgroups)} if self.subgroups else {})
+        return tables | ({"subgroups": subgroup_frame(self, self.subgroups)} if self.subgroups else {})

@@ -91,7 +91,7 @@ def measure_subgroups(
 
 def subgroup_figures(held: HeldOut, evaluation: Evaluation) -> SubgroupFigures | None:
     """On all labelled test items of the model's task. None without subgroups, or without a harmless side."""
-    study, corpus = held.results.study, held.results.corpus
+    study, corpus = held.study, held.results.corpus
     if study.subgroups is None or corpus.subgroups is None:
         return None
     task, scored = held.task(evaluation.condition), held.in_use(evaluation)

@@ -19,21 +19,16 @@ TALLEST = 14  # inches
 
 @style()
 def interval_chart(
-    rows: Sequence[str],
-    series: Series,
-    axis: str,
-    simulated: bool,
-    differences: bool = False,
-    bars: bool = False,
+    rows: Sequence[str], series: Series, axis: str, differences: bool = False, bars: bool = False
 ) -> Figure:
     """A row per name, with each series' value and confidence interval."""
     if len(rows) == 1 < len(series):  # a name on the axis is easier to follow than a legend
         alone = {rows[0]: [estimates[0] for estimates in series.values()]}
         axis = f"{axis}\n{short_label(rows[0], 44, 1)}"
-        return interval_chart(list(series), alone, axis, simulated, differences, bars)
+        return interval_chart(list(series), alone, axis, differences, bars)
     row_height = max(0.36, 0.15 * len(series) + 0.12)
-    figure, axes = new_figure(5, min(1.15 + row_height * len(rows) + 0.1 * len(series), TALLEST), simulated)
-    step = min(0.8 / max(len(series), 1), 0.34)
+    figure, axes = new_figure(5, min(1.15 + row_height * len(rows) + 0.1 * len(series), TALLEST))
+    step = min(0.8 / max(len(series), 1), 0.34 if len(series) > 1 else 0.66)
     handles: list[Any] = []
     for index, (estimates, colour, marker) in enumerate(zip(series.values(), cycle(COLOURS), cycle(MARKERS))):
         value, low, high = _columns(estimates)
@@ -59,9 +54,9 @@ def interval_chart(
 
 
 @style()
-def line_chart(steps: Sequence[str], series: Series, axis: str, simulated: bool) -> Figure:
+def line_chart(steps: Sequence[str], series: Series, axis: str) -> Figure:
     """A line per series across the steps. Lines that aren't parallel show an interaction."""
-    figure, axes = new_figure(5, 3.6, simulated)
+    figure, axes = new_figure(5, 3.6)
     handles: list[Any] = []
     for index, (estimates, colour, marker) in enumerate(zip(series.values(), cycle(COLOURS), cycle(MARKERS))):
         value, low, high = _columns(estimates)
@@ -76,9 +71,9 @@ def line_chart(steps: Sequence[str], series: Series, axis: str, simulated: bool)
 
 
 @style()
-def box_chart(rows: Sequence[str], samples: Sequence[np.ndarray], axis: str, simulated: bool) -> Figure:
+def box_chart(rows: Sequence[str], samples: Sequence[np.ndarray], axis: str) -> Figure:
     """Quartiles, with a diamond at the mean."""
-    figure, axes = new_figure(5, min(1.2 + 0.42 * len(rows), TALLEST), simulated)
+    figure, axes = new_figure(5, min(1.2 + 0.42 * len(rows), TALLEST))
     axes.boxplot(
         list(samples),
         positions=range(len(rows)),

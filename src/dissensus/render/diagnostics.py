@@ -13,9 +13,9 @@ MOST_CLASSES_WITH_COUNTS = 10
 
 
 @style()
-def reliability_diagram(scored: Scored, simulated: bool = False) -> Figure:
+def reliability_diagram(scored: Scored) -> Figure:
     labels, given = scored.labelled.truth.labels, scored.labelled.predictions
-    figure, axes = new_figure(3.6, 3.6, simulated)
+    figure, axes = new_figure(3.6, 3.6)
     axes.plot([0, 1], [0, 1], color=MUTED, linestyle=":", linewidth=1)
     series = (
         ("as trained", given.raw, COLOURS[1], "s"),
@@ -31,10 +31,10 @@ def reliability_diagram(scored: Scored, simulated: bool = False) -> Figure:
 
 
 @style()
-def confusion_figure(matrix: np.ndarray, classes: Sequence[str], simulated: bool = False) -> Figure:
+def confusion_figure(matrix: np.ndarray, classes: Sequence[str]) -> Figure:
     """Rows are labels and columns predictions. The shade is a cell's share of its row."""
     side = min(max(3.6, 1.5 + 0.5 * len(classes)), 9)
-    figure, axes = new_figure(side, side - 0.3, simulated)
+    figure, axes = new_figure(side, side - 0.3)
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
     if len(classes) <= MOST_CLASSES_WITH_COUNTS:

@@ -56,12 +56,18 @@ def style() -> Iterator[None]:
 
 
 @style()
-def new_figure(width: float = 5.0, height: float = 3.4, simulated: bool = False) -> tuple[Figure, Axes]:
+def new_figure(width: float = 5.0, height: float = 3.4) -> tuple[Figure, Axes]:
     """One panel, in inches. Up to about 5 wide it stays readable on a phone."""
     figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+@style()
+def marked(figure: Figure, simulated: bool) -> Figure:
+    """A figure is copied out of its page, so each says for itself that its data is simulated."""
     if simulated:
         figure.suptitle("Simulated data", x=0.99, ha="right", fontsize=8, color=MUTED)
-    return figure, figure.add_subplot()
+    return figure
 
 
 def short_label(text: object, width: int = 24, lines: int = 2) -> str:

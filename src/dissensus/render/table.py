@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import NoneType
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from dissensus.stats.bootstrap import Estimate
 
 MISSING = "missing"
 # A plain negative number is no formula, and as an id or a class it must match its source.
-FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z) *[=+\-@\t\r\n]")
+_FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z) *[=+\-@\t\r\n]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]")
 
 
@@ -40,8 +41,15 @@ class Table:
     header: list[str]
     rows: list[list[Cell]]
     note: str = ""
-    text_columns: int = 1  # how many columns at the left say what a row is
     strong_rows: tuple[int, ...] = ()
+
+    @property
+    def text_columns(self) -> int:
+        """How many columns at the left say what a row is."""
+        holds_text = [
+            {type(cell) for cell in column} - {NoneType} == {str} for column in zip(*self.rows, strict=True)
+        ]
+        return max(1, [*holds_text, False].index(False))
 
     @property
     def shown(self) -> pd.DataFrame:
@@ -69,15 +77,18 @@ def show(cell: Cell) -> str:
     return f"{cell:,}"
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+def inert(text: str) -> str:
+    """With an apostrophe in front if a spreadsheet would run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
 
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
     def as_text(cell: object) -> object:
         if isinstance(cell, float):
             return "" if math.isnan(cell) else f"{cell:.12g}"  # the last digits depend on the processor
         if isinstance(cell, int):
             return str(cell)  # or an empty cell would turn its column into floats
-        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+        return inert(cell) if isinstance(cell, str) else cell
 
     safe = frame.astype(object).map(as_text) if len(frame) else frame
     header = [str(as_text(name)) for name in frame.columns]

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 from rich.cells import cell_len
@@ -14,9 +15,9 @@ from dissensus.evaluation.subgroups import SubgroupRow
 from dissensus.render.formats import counted, joined
 from dissensus.render.table import Cell, Difference, Table
 from dissensus.report.sections.subgroups import subgroup_table
+from dissensus.report.shared import class_table
 from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES
 from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
-from dissensus.stats.metrics import class_metric_name
 
 _REVIEW = {"all": "Share flagged", "flagged": "Accuracy on the flagged", "rest": "Accuracy on the rest"}
 _EXPLAINED = {"all": "with a rationale", "correct": "and labelled correctly"}
@@ -51,14 +52,9 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
     rows: list[list[Cell]] = [[METRIC_NAMES[metric], overall[metric]] for metric in HEADLINE_METRICS]
     yield Table("overall", "Overall", ["Measure", "Value"], rows)
 
-    rows = []
-    for index, (name, members) in enumerate(assessment.label_map.model_classes.items()):
-        figures = [overall[class_metric_name(metric, name)] for metric in ("precision", "recall", "f1")]
-        rows.append(
-            [name, joined(members), int((assessment.selection.truth.labels == index).sum()), *figures]
-        )
-    header = ["Label", "Model's classes", "Items", "Precision", "Recall", "F1"]
-    yield Table("labels", "By label", header, rows, text_columns=2)
+    mapped = "; ".join(f"{name} is {joined(own)}" for name, own in assessment.label_map.model_classes.items())
+    by_class = class_table("labels", "By label", assessment.selection.truth, overall.get)
+    yield replace(by_class, note=f"In the model's classes, {mapped}.")
 
     if review := section("review"):
         rows = [[_REVIEW[result.slice], result.n, result.estimate] for result in review]
@@ -85,7 +81,6 @@ def _explanation_table(results: list[Result]) -> Table:
         ["Posts", "Measure", "Items", "Model", "Chance", "Lead"],
         rows,
         "Means over posts. Chance picks as many tokens at random, or ranks them at random.",
-        text_columns=2,
     )
 
 

@@ -12,21 +12,12 @@ from dissensus.render.formats import counted, joined
 from dissensus.render.table import Cell, Table, markdown_text, to_markdown
 from dissensus.report.sections.review import aim, budget_table, disagreement_table, gain_table, set_table
 from dissensus.report.sections.subgroups import subgroup_table
+from dissensus.report.shared import class_table, describe_condition
 from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, measure_name
 from dissensus.stats.metrics import class_metric_name
 from dissensus.stats.truth import Truth
 from dissensus.studies.schema import Study
 
-_KEPT = {
-    "unanimous": "on which two annotators or more all agree",
-    "majority": "on which one class has over half of the votes",
-    "plurality": "on which one class has the most votes",
-}
-_TARGETS = {
-    "hard": "one label per item",
-    "soft": "a distribution over the classes",
-    "annotators": "each annotator's own votes, with one head per annotator",
-}
 Part = str | Table
 
 
@@ -41,7 +32,7 @@ def model_card(results: StudyResults, evaluation: Evaluation) -> list[str]:
     review, subgroups = review_figures(held, evaluation), subgroup_figures(held, evaluation)
     sections: dict[str, list[Part]] = {
         "Data": _data(results, evaluation),
-        "Label rule": _label_rule(results.study, condition),
+        "Label rule": [f"The condition: {'; '.join(describe_condition(results.study, condition))}."],
         "Figures": _figures(figures, whole),
         "Slices": _slices(figures[whole], whole),
         "Limits": _limits(results, evaluation, figures[whole], whole),
@@ -100,26 +91,6 @@ def _data(results: StudyResults, evaluation: Evaluation) -> list[Part]:
     ]
 
 
-def _label_rule(study: Study, condition: str) -> list[Part]:
-    settings, task = study.conditions[condition], study.task_of(condition)
-    mapped = "; ".join(f"{joined(labels)} as {name}" for name, labels in task.classes.items())
-    sentences = [f"Votes are counted after mapping {mapped}."] if mapped else []
-    sentences += [
-        f"An item is {name} when that class has at least {100 * share:g}% of its votes."
-        for name, share in task.threshold.items()
-    ] or ["An item's label is the class with the most votes, and a tie has none."]
-    if settings.agreement == "unanimous" or not task.threshold:
-        sentences.append(f"The condition keeps the items {_KEPT[settings.agreement]}.")
-    sentences.append(f"The model learns from {_TARGETS[settings.target]}.")
-    if settings.train_rule != "majority":
-        sentences.append(f"Its training labels are estimated from the votes by {settings.train_rule}.")
-    if settings.rationales:
-        sentences.append("An encoder also learns which words the annotators marked as their reasons.")
-    if settings.train_on_ties:
-        sentences.append("Tied items are added to its training.")
-    return [" ".join(sentences)]
-
-
 def _figures(figures: dict[Truth, Figures], whole: Truth) -> list[Part]:
     header = [
         f"{'All labelled' if sample is whole else 'Its condition'} ({len(sample.rows):,})"
@@ -133,25 +104,18 @@ def _figures(figures: dict[Truth, Figures], whole: Truth) -> list[Part]:
 
 
 def _slices(figures: Figures, whole: Truth) -> list[Part]:
-    by_class: list[list[Cell]] = [
-        [
-            name,
-            int((whole.labels == index).sum()),
-            *(figures["all", class_metric_name(metric, name)][0] for metric in ("precision", "recall")),
-        ]
-        for index, name in enumerate(whole.classes)
-    ]
-    parts: list[Part] = [
-        Table("", "By class, on all labelled test items", ["Class", "Items", "Precision", "Recall"], by_class)
-    ]
+    by_class = class_table(
+        "", "By class, on all labelled test items", whole, lambda name: figures["all", name][0]
+    )
     by_agreement: list[list[Cell]] = [
         [measure_name(part, metric), size, value]
         for (part, metric), (value, size) in figures.items()
         if metric == "accuracy" and part != "all"
     ]
-    return parts + (
-        [Table("", "By agreement", ["Slice", "Items", "Value"], by_agreement)] if by_agreement else []
-    )
+    return [
+        by_class,
+        *([Table("", "By agreement", ["Slice", "Items", "Value"], by_agreement)] if by_agreement else []),
+    ]
 
 
 def _limits(results: StudyResults, evaluation: Evaluation, figures: Figures, whole: Truth) -> list[Part]:

@@ -8,6 +8,7 @@ import pandas as pd
 from dissensus.evaluation.results import StudyResults
 from dissensus.evaluation.study import Analysis
 from dissensus.render.content import Block, Folded, Plot, leaves
+from dissensus.render.plotting import marked
 from dissensus.render.table import Table
 from dissensus.report.sections import SECTIONS
 
@@ -32,12 +33,14 @@ class Report:
 
 
 def _marked_simulated(blocks: Sequence[Block]) -> list[Block]:
-    """Tables are copied out of the page, so each says it for itself."""
-    marked: list[Block] = []
+    """Tables and figures are copied out of the page, so each says it for itself."""
+    changed: list[Block] = []
     for block in blocks:
         if isinstance(block, Table):
             block = replace(block, caption=f"{block.caption} (simulated data)")
+        elif isinstance(block, list):
+            block = [replace(plot, figure=marked(plot.figure, True)) for plot in block]
         elif isinstance(block, Folded):
             block = replace(block, blocks=_marked_simulated(block.blocks))
-        marked.append(block)
-    return marked
+        changed.append(block)
+    return changed

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from dissensus.errors import InputError, listing
-from dissensus.render.table import FORMULA
+from dissensus.render.table import inert
 
 EXPLANATION = pa.list_(pa.struct([("word", pa.string()), ("weight", pa.float64())]))
 # JSON allows these inside a text, but many programs take them for the end of a line.
@@ -67,7 +67,7 @@ def _replacing(out: Path) -> Iterator[IO[bytes]]:
 
 
 def _write_csv(file: IO[bytes], schema: pa.Schema, chunks: Iterable[pa.Table]) -> None:
-    names = _inert(pa.array(schema.names)).to_pylist()
+    names = list(map(inert, schema.names))
     for number, chunk in enumerate(chunks):
         cells = pa.table([_csv_cells(column) for column in chunk.columns], names)
         csv.write_csv(cells, file, csv.WriteOptions(include_header=number == 0))
@@ -79,13 +79,9 @@ def _csv_cells(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
             [f"{part['word']} ({part['weight']:.3g})" for part in parts] for parts in column.to_pylist()
         )
         column = pa.array(map(", ".join, listed), pa.string())
-    return _inert(column) if column.type in (pa.string(), pa.large_string()) else column
-
-
-def _inert(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """With an apostrophe before any text that a spreadsheet would run as a formula."""
-    cells = texts.to_pylist()
-    return pa.array(["'" + cell if cell and FORMULA.match(cell) else cell for cell in cells], pa.string())
+    if column.type not in (pa.string(), pa.large_string()):
+        return column
+    return pa.array([cell and inert(cell) for cell in column.to_pylist()], pa.string())
 
 
 def _write_json_lines(file: IO[bytes], schema: pa.Schema, chunks: Iterable[pa.Table]) -> None:

@@ -81,14 +81,16 @@ def _write_files(
     answers: HeldOutAnswers, scores: dict[str, Estimate], folder: Path, first_seed: bool
 ) -> None:
     from dissensus.render.diagnostics import confusion_figure, reliability_diagram
-    from dissensus.render.plotting import save
+    from dissensus.render.plotting import marked, save
 
     setup, summary, matrix = answers.predictor.model.setup, answers.curated.summary, answers.on_test.confusion
     named = {key: value._asdict() for key, value in scores.items()}
     details = {"scores": named, "classes": setup.classes, "confusion": matrix.tolist()}
     (folder / "test.json").write_text(json.dumps(details, indent=1))
-    save(confusion_figure(matrix, setup.classes, summary["simulated"]), folder / "confusion_matrix.png")
-    save(reliability_diagram(answers.on_test, summary["simulated"]), folder / "reliability.png")
+    save(
+        marked(confusion_figure(matrix, setup.classes), summary["simulated"]), folder / "confusion_matrix.png"
+    )
+    save(marked(reliability_diagram(answers.on_test), summary["simulated"]), folder / "reliability.png")
     answers.table().to_parquet(folder / "predictions.parquet", index=False)
     if setup.columns and first_seed:
         answers.permuted().to_parquet(folder / "permuted.parquet", index=False)

@@ -54,11 +54,13 @@ def record_fit(search: Search, run_id: str, task: FitTask, fit: Fit, keep: bool)
         with store.files.uploading(run_id) as folder:
             if neural:
                 from dissensus.render.diagnostics import reliability_diagram
-                from dissensus.render.plotting import save
+                from dissensus.render.plotting import marked, save
 
-                simulated = search.curated.summary["simulated"]
-                diagram = reliability_diagram(Scored(task.data.validation.truth, fit.predictions), simulated)
-                save(diagram, folder / "validation_reliability.png")
+                diagram = reliability_diagram(Scored(task.data.validation.truth, fit.predictions))
+                save(
+                    marked(diagram, search.curated.summary["simulated"]),
+                    folder / "validation_reliability.png",
+                )
             if keep and fit.files:
                 write_files(fit.files, folder / "saved")
                 package(folder / "saved", folder / "model", search.tags)

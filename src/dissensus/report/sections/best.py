@@ -14,12 +14,11 @@ from dissensus.stats.metrics import class_metric_name
 
 
 def best_section(analysis: Analysis) -> Section:
-    held = analysis.held
-    names = [condition_name(analysis.study, condition) for condition in held.conditions]
+    names = [condition_name(analysis.study, condition) for condition in analysis.conditions]
     rows: list[list[Cell]] = []
-    for condition, name in zip(held.conditions, names, strict=True):
-        champion = held.champions.get(condition)
-        size = len(held.samples[condition].rows)
+    for condition, name in zip(analysis.conditions, names, strict=True):
+        champion = analysis.champions.get(condition)
+        size = len(analysis.samples[condition].rows)
         if champion is None:
             rows.append([name, *[None] * 6, size, ""])
             continue
@@ -30,7 +29,7 @@ def best_section(analysis: Analysis) -> Section:
         rows.append([name, champion.model, *scores, champion.validation_f1, champion.trials, size, alike])
     header = ["Condition", "Best model", "Weighted F1", "Accuracy", "AUC", "Validation F1", "Trials"]
     note = "A model can't be told from the best if a paired test on the test items finds no difference."
-    if any(map(analysis.study.leaking, held.conditions)):
+    if any(map(analysis.study.leaking, analysis.conditions)):
         note += " A leaking condition sees a product of the annotation, so its score can't be had in use."
     blocks: list[Block] = [
         "The best model is the one with the highest weighted F1 on the validation items. The test items "
@@ -41,13 +40,12 @@ def best_section(analysis: Analysis) -> Section:
             [*header, "Test items", "Can't be told from it"],
             rows,
             note,
-            text_columns=2,
         ),
     ]
-    if held.cells:
-        models = [model for model in analysis.results.models if any(m == model for _, m in held.cells)]
-        series = {model: [analysis.score(c, model) for c in held.conditions] for model in models}
-        figure = interval_chart(names, series, "Weighted F1", analysis.results.corpus.simulated)
+    if analysis.cells:
+        models = [model for model in analysis.results.models if any(m == model for _, m in analysis.cells)]
+        series = {model: [analysis.score(c, model) for c in analysis.conditions] for model in models}
+        figure = interval_chart(names, series, "Weighted F1")
         caption = f"Weighted F1 of {joined(models)} on each condition's own test items."
         blocks.append([Plot("weighted-f1", caption, figure)])
     return Section("best", "Best models", blocks, _findings(analysis) + _missed_class(analysis))
@@ -64,14 +62,12 @@ def _findings(analysis: Analysis) -> list[str]:
     if len(scored) == 1:
         score, champion = scored[0]
         lead = f"The best model by validation, {champion.model}," if rivals else f"The model {champion.model}"
-        size = counted(len(analysis.held.samples[champion.condition].rows), "test item")
+        size = counted(len(analysis.samples[champion.condition].rows), "test item")
         name = quoted(analysis.study, champion.condition)
         text = f"{lead} reaches a weighted F1 of {with_interval(score)} on the {size} of {name}."
-        singles = [
-            e for (own, _), e in analysis.held.cells.items() if own == champion.condition and not e.members
-        ]
+        singles = [e for (own, _), e in analysis.cells.items() if own == champion.condition and not e.members]
         if champion.members and singles:
-            single = analysis.held.lead(singles)
+            single = analysis.lead(singles)
             if alone := analysis.score(single.condition, single.model):
                 text += f" It combines {joined(champion.members)}. The best single model by validation, "
                 text += f"{single.model}, reaches {with_interval(alone)}."
@@ -86,7 +82,7 @@ def _findings(analysis: Analysis) -> list[str]:
     )
     lead = "With each condition's best model, weighted" if rivals else "Across the conditions, weighted"
     text = f"{lead} F1 on the test items ranges from {low} to {high}."
-    if len(champions) < len(analysis.held.champions):
+    if len(champions) < len(analysis.champions):
         text += " That leaves out what leaks."
     if close := {rival.condition for rival in alike}:
         text += f" In {len(close)} of {len(scored)} conditions, another model can't be told from the best."
@@ -103,7 +99,7 @@ def _missed_class(analysis: Analysis) -> list[str]:
     if not missing:
         return []
     champion, label, recall = missing[0]
-    sample = analysis.held.samples[champion.condition]
+    sample = analysis.samples[champion.condition]
     size = counted(int((sample.labels == sample.classes.index(label)).sum()), "test item")
     text = (
         f"The overall score hides a weak class. Trained as {quoted(analysis.study, champion.condition)}, "
@@ -117,7 +113,7 @@ def _missed_class(analysis: Analysis) -> list[str]:
 def _mostly_missed(analysis: Analysis, champion: Evaluation) -> tuple[str, Estimate] | None:
     recalls = (
         (label, analysis.score(champion.condition, champion.model, class_metric_name("recall", label)))
-        for label in analysis.held.samples[champion.condition].classes
+        for label in analysis.samples[champion.condition].classes
     )
     missed = [(label, recall) for label, recall in recalls if recall and recall.value < 0.5]
     return min(missed, key=lambda pair: pair[1].value, default=None)

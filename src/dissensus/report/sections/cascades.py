@@ -15,10 +15,10 @@ from dissensus.report.wording import condition_name, quoted
 
 
 def cascade_section(analysis: Analysis) -> Section | None:
-    figures, study = cascade_figures(analysis.held), analysis.study
+    figures, study = cascade_figures(analysis), analysis.study
     if not figures:
         return None
-    lead = analysis.held.main([found.cascade for found in figures])
+    lead = analysis.main([found.cascade for found in figures])
     main = next(found for found in figures if found.cascade is lead)
     rows: list[list[Cell]] = [
         [
@@ -39,7 +39,6 @@ def cascade_section(analysis: Analysis) -> Section | None:
         rows,
         "The cheap share is the part of the validation items that the cheap model answers. Speeds were "
         "measured when each model was evaluated, from raw text, so other work on that machine lowers them.",
-        text_columns=2,
     )
     blocks: list[Block] = [
         "In a cascade the cheap model answers where it is sure, and the costly one takes the rest. The "
@@ -60,8 +59,8 @@ def cascade_section(analysis: Analysis) -> Section | None:
 @style()
 def _cost_plot(analysis: Analysis, found: CascadeFigures) -> Plot:
     condition = found.cascade.condition
-    models = [e for (own, _), e in analysis.held.cells.items() if own == condition]
-    figure, axes = new_figure(5, 3.8, analysis.results.corpus.simulated)
+    models = [e for (own, _), e in analysis.cells.items() if own == condition]
+    figure, axes = new_figure(5, 3.8)
     axes.plot(found.speeds, found.f1, color=MUTED, linewidth=1)
     handles = []
     for evaluation, colour, marker in zip(models, cycle(COLOURS), cycle(MARKERS)):

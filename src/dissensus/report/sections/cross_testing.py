@@ -37,8 +37,7 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
         "from the test items": [split.test_set.estimate for split in splits],
         "from the training items": [split.training.estimate for split in splits],
     }
-    simulated = analysis.results.corpus.simulated
-    figure = interval_chart(rows, series, "Weighted F1 lost", simulated, differences=True, bars=True)
+    figure = interval_chart(rows, series, "Weighted F1 lost", differences=True, bars=True)
     caption = "The two parts of the cost of ambiguity, for the model that does best on validation."
     blocks: list[Block] = [
         "A pure condition keeps only the items on which all annotators choose the same class of the task. A "
@@ -62,15 +61,16 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
 
 
 def _splits(analysis: Analysis) -> list[_Split]:
-    design, held = analysis.study.report.factorial, analysis.held
-    splits = []
+    design, splits = analysis.study.report.factorial, []
     for pure, mixed, contested in reversed(ambiguity_pairs(design)) if design else ():
         pair = {"condition": pure, "versus_condition": mixed}
         models = [row.model for row in analysis.select("test_set_part", **pair)]
         # The same model at full and at equal size, so that the two can be set side by side.
-        if model := lead_family(held, (pure, contested), models) or lead_family(held, (pure, mixed), models):
+        if model := lead_family(analysis, (pure, contested), models) or lead_family(
+            analysis, (pure, mixed), models
+        ):
             parts = [analysis.select(part, model=model, **pair)[0] for part in _PARTS]
-            name = task_name(analysis.study, pure, held.samples[pure].classes).removeprefix("the ")
+            name = task_name(analysis.study, pure, analysis.samples[pure].classes).removeprefix("the ")
             downsampled = mixed != contested
             splits.append(
                 _Split(f"{name} at equal training size" if downsampled else name, downsampled, *parts)
@@ -121,15 +121,14 @@ def _split_table(analysis: Analysis) -> Table:
         "The test-set part is the mean, over both trained models, of F1 on the pure test set minus F1 on the "
         "majority one. The training part is the rest. A downsampled model is tested on the full majority "
         "test set.",
-        text_columns=3,
     )
 
 
 def _grids(analysis: Analysis) -> list[Block]:
-    held, study = analysis.held, analysis.study
+    study = analysis.study
     grids: list[Block] = []
-    for task in dict.fromkeys(tuple(held.same_task(condition)) for condition, _ in held.cells):
-        if len({held.samples[name] for name in task}) < 2:
+    for task in dict.fromkeys(tuple(analysis.same_task(condition)) for condition, _ in analysis.cells):
+        if len({analysis.samples[name] for name in task}) < 2:
             continue
         rows: list[list[Cell]] = [
             [
@@ -139,11 +138,11 @@ def _grids(analysis: Analysis) -> list[Block]:
             ]
             for model in analysis.results.models
             for own in task
-            if own in held.conditions and (own, model) not in analysis.results.inapplicable
+            if own in analysis.conditions and (own, model) not in analysis.results.inapplicable
         ]
         header = ["Model", "Trained on", *(f"Tested on {condition_name(study, name)}" for name in task)]
         caption = (
-            f"Weighted F1 on each test set of {task_name(study, task[0], held.samples[task[0]].classes)}"
+            f"Weighted F1 on each test set of {task_name(study, task[0], analysis.samples[task[0]].classes)}"
         )
-        grids.append(Table(f"cross-testing-{task[0]}", caption, header, rows, text_columns=2))
+        grids.append(Table(f"cross-testing-{task[0]}", caption, header, rows))
     return grids

@@ -20,15 +20,14 @@ _DEFINITIONS = (
 
 
 def disagreement_section(analysis: Analysis) -> Section | None:
-    held = analysis.held
     tasks: dict[str, list[Evaluation]] = {}
-    for condition, champion in held.champions.items():
-        if slice_masks(held, held.samples[condition]):
-            tasks.setdefault(held.same_task(condition)[0], []).append(champion)
+    for condition, champion in analysis.champions.items():
+        if slice_masks(analysis, analysis.samples[condition]):
+            tasks.setdefault(analysis.same_task(condition)[0], []).append(champion)
     if not tasks:
         return None
     # The task with the most classes is the one that can show a boundary.
-    main, *others = sorted(tasks.values(), key=lambda task: -len(held.samples[task[0].condition].classes))
+    main, *others = sorted(tasks.values(), key=lambda task: -len(analysis.samples[task[0].condition].classes))
     lead = min(main, key=lambda champion: analysis.study.leaking(champion.condition))
     blocks: list[Block] = [
         _introduction(analysis, lead),
@@ -47,8 +46,8 @@ def _name(analysis: Analysis, evaluation: Evaluation) -> str:
 
 
 def _introduction(analysis: Analysis, lead: Evaluation) -> str:
-    sample = analysis.held.samples[lead.condition]
-    masks = slice_masks(analysis.held, sample)
+    sample = analysis.samples[lead.condition]
+    masks = slice_masks(analysis, sample)
     disagreed = masks["disagreed"].sum()
     text = (
         f"The annotators disagreed on {disagreed:,} of the {len(sample.rows):,} test items of "
@@ -60,7 +59,7 @@ def _introduction(analysis: Analysis, lead: Evaluation) -> str:
             f" Of these, {size:,} ({size / disagreed:.1%}) are boundary items: every vote is either "
             f"{classes[0]} or {classes[1]}."
         )
-    if analysis.held.task(lead.condition).classes:
+    if analysis.task(lead.condition).classes:
         text += " Votes are compared after they are mapped to the task's classes."
     return f"{text} A model counts as right when it predicts the item's label, even if some votes differ."
 
@@ -81,8 +80,8 @@ def _findings(analysis: Analysis, lead: Evaluation) -> list[str]:
 
 
 def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
-    held, first = analysis.held, champions[0].condition
-    keys = [key for e in champions for key in slice_measures(held, held.scored(e))]
+    first = champions[0].condition
+    keys = [key for e in champions for key in slice_measures(analysis, analysis.scored(e))]
     rows: list[list[Cell]] = []
     for part, metric in dict.fromkeys([("all", "accuracy"), *keys]):
         scores = [analysis.score(e.condition, e.model, metric, part) or UNDEFINED for e in champions]
@@ -92,7 +91,7 @@ def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
             tests = [PValue(gap.mann_whitney_p if gap else np.nan) for gap in gaps]
             rows.append(["Agreement gap, Mann-Whitney p", *tests])
     confidence = " Confidence is uncalibrated." if ("boundary", "error_confidence") in keys else ""
-    task = task_name(analysis.study, first, held.samples[first].classes)
+    task = task_name(analysis.study, first, analysis.samples[first].classes)
     return Table(
         f"slices-{first}",
         f"By agreement: each condition's best model on {task}",
@@ -103,9 +102,8 @@ def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
 
 
 def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
-    held, simulated = analysis.held, analysis.results.corpus.simulated
     names = [_name(analysis, champion) for champion in champions]
-    measures = [slice_measures(held, held.scored(e)) for e in champions]
+    measures = [slice_measures(analysis, analysis.scored(e)) for e in champions]
     parts = list(dict.fromkeys(part for found in measures for part, metric in found if metric == "accuracy"))
 
     def plot(name: str, caption: str, axis: str, keys: dict[str, tuple[str, str]]) -> Plot:
@@ -113,7 +111,7 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
             label: [analysis.score(e.condition, e.model, metric, part) for e in champions]
             for label, (part, metric) in keys.items()
         }
-        return Plot(name, caption, interval_chart(names, series, axis, simulated))
+        return Plot(name, caption, interval_chart(names, series, axis))
 
     by_agreement = {part: (part, "accuracy") for part in parts if ":" not in part}
     by_class = {part.partition(":")[2]: (part, "accuracy") for part in parts if ":" in part}
@@ -136,14 +134,14 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
         and measure.n
     }
     if errors:
-        figure = box_chart(list(errors), list(errors.values()), "Uncalibrated confidence", simulated)
+        figure = box_chart(list(errors), list(errors.values()), "Uncalibrated confidence")
         caption = "How sure the model is when it is wrong on a boundary item. The diamond is the mean."
         plots.append(Plot("error-confidence", caption, figure))
     return plots
 
 
 def _class_table(analysis: Analysis, condition: str) -> Table:
-    sample = analysis.held.samples[condition].labelled
+    sample = analysis.samples[condition].labelled
     totals = np.bincount(sample.labels, minlength=len(sample.classes))
     disagreed = np.bincount(sample.labels[sample.votes.disagreed], minlength=len(sample.classes))
     rows: list[list[Cell]] = [
@@ -162,8 +160,7 @@ def _class_table(analysis: Analysis, condition: str) -> Table:
 
 
 def _model_tables(analysis: Analysis) -> list[Block]:
-    held = analysis.held
-    cells = [cell for cell in held.cells if held.samples[cell[0]].labelled.votes.disagreed.any()]
+    cells = [cell for cell in analysis.cells if analysis.samples[cell[0]].labelled.votes.disagreed.any()]
 
     def table(name: str, caption: str, keys: list[tuple[str, str]], note: str) -> Table:
         rows: list[list[Cell]] = [
@@ -175,7 +172,7 @@ def _model_tables(analysis: Analysis) -> list[Block]:
             for condition, model in cells
         ]
         header = ["Condition", "Model", *(measure_name(*key) for key in keys)]
-        return Table(name, caption, header, rows, note, text_columns=2)
+        return Table(name, caption, header, rows, note)
 
     sliced = [(s.slice, s.metric) for s in analysis.scores if s.slice != "all" or s.metric == "agreement_gap"]
     keys = [key for key in dict.fromkeys(sliced) if ":" not in key[0]]

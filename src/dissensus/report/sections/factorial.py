@@ -55,7 +55,7 @@ def factorial_section(analysis: Analysis) -> Section | None:
 
 
 def _task(analysis: Analysis, condition: str) -> str:
-    classes = analysis.held.task(condition).class_names(analysis.results.corpus.classes)
+    classes = analysis.task(condition).class_names(analysis.results.corpus.classes)
     return task_name(analysis.study, condition, classes).removeprefix("the ")
 
 
@@ -64,20 +64,20 @@ def _find(analysis: Analysis, model: str, contrast: str, condition: str, versus:
 
 
 def _f1(analysis: Analysis, condition: str, model: str) -> Estimate | None:
-    champion = analysis.held.champions.get(condition)
+    champion = analysis.champions.get(condition)
     return analysis.score(condition, champion.model if champion and model == CHAMPION else model)
 
 
 def _plots(analysis: Analysis, design: Factorial, effects: list[str], costs: dict[str, list]) -> list[Plot]:
-    simulated, plots = analysis.results.corpus.simulated, []
+    plots = []
     pairs = ((design.simple_pure, design.simple_majority), (design.complex_pure, design.complex_majority))
     lines = {_task(analysis, pair[0]): [_f1(analysis, name, CHAMPION) for name in pair] for pair in pairs}
     if any(map(any, lines.values())):
         steps = ["pure: agreed items only", "majority: contested items too"]
         caption = "The best model of each condition. Lines that aren't parallel suggest an interaction."
-        plots.append(Plot("interaction", caption, line_chart(steps, lines, "Weighted F1", simulated)))
+        plots.append(Plot("interaction", caption, line_chart(steps, lines, "Weighted F1")))
     if known := {name: row for name, row in costs.items() if any(row)}:
-        figure = interval_chart(effects, known, "Weighted F1 lost", simulated, differences=True)
+        figure = interval_chart(effects, known, "Weighted F1 lost", differences=True)
         plots.append(
             Plot("factorial", "Each cost. An interval that crosses 0 shows no clear effect.", figure)
         )
@@ -114,9 +114,9 @@ def _downsampling_table(analysis: Analysis, design: Factorial, downsampled: str,
 
 def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str) -> list[str]:
     """For one model throughout: a difference between families would pass for an effect of the items."""
-    sentences, held, models = [], analysis.held, analysis.results.models
+    sentences, models = [], analysis.results.models
     quadrants = (design.simple_pure, design.simple_majority, design.complex_pure, design.complex_majority)
-    model = lead_family(held, quadrants, models) or lead_family(held, quadrants[2:], models) or ""
+    model = lead_family(analysis, quadrants, models) or lead_family(analysis, quadrants[2:], models) or ""
     who = f"For {model}"
     if interaction := analysis.find("interaction", model=model):
         if interaction.significant:

@@ -19,19 +19,19 @@ def human_section(analysis: Analysis) -> Section | None:
         "and no ceiling: a model that has learnt from many annotators can beat a single one.",
         *(_table(analysis, reference) for reference in analysis.human),
     ]
-    main = max(analysis.human, key=lambda found: len(analysis.held.samples[found.conditions[0]].classes))
+    main = max(analysis.human, key=lambda found: len(analysis.samples[found.conditions[0]].classes))
     return Section("human", "Beside one annotator", blocks, _findings(analysis, main))
 
 
 def _task(analysis: Analysis, reference: HumanReference) -> str:
     first = reference.conditions[0]
-    return task_name(analysis.study, first, analysis.held.samples[first].classes)
+    return task_name(analysis.study, first, analysis.samples[first].classes)
 
 
 def _table(analysis: Analysis, reference: HumanReference) -> Table:
     rows: list[list[Cell]] = [["one annotator", "", *(reference.annotator[m] for m in _METRICS), "", ""]]
     for condition in reference.conditions:
-        champion = analysis.held.champions.get(condition)
+        champion = analysis.champions.get(condition)
         model = champion.model if champion else ""
         leads = [
             analysis.find("human_reference", condition=condition, model=model, metric=m) for m in _METRICS
@@ -49,17 +49,15 @@ def _table(analysis: Analysis, reference: HumanReference) -> Table:
         ["Who", "Trained on", "Accuracy", "Weighted F1", "Lead in accuracy", "Lead in F1"],
         rows,
         note,
-        text_columns=2,
         strong_rows=(0,),
     )
 
 
 def _findings(analysis: Analysis, reference: HumanReference) -> list[str]:
-    held = analysis.held
     fair = [name for name in reference.conditions if name in analysis.fair_champions]
     if not fair:
         return []
-    best = held.lead([held.champions[name] for name in fair])
+    best = analysis.lead([analysis.champions[name] for name in fair])
     (lead,) = analysis.select(
         "human_reference", condition=best.condition, model=best.model, metric="accuracy"
     )

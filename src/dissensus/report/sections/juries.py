@@ -25,12 +25,12 @@ def jury_section(analysis: Analysis) -> Section | None:
     ]
     for cell, figures in by_cell.items():
         blocks += [_table(analysis, cell, figures), [_plot(analysis, cell, figures)]]
-    lead = analysis.held.lead([analysis.held.cells[cell] for cell in by_cell])
+    lead = analysis.lead([analysis.cells[cell] for cell in by_cell])
     return Section("juries", "Juries", blocks, [_finding(analysis, by_cell[lead.condition, lead.model])])
 
 
 def _table(analysis: Analysis, cell: tuple[str, str], figures: list[JuryFigure]) -> Table:
-    jurors = analysis.held.cells[cell].jurors
+    jurors = analysis.cells[cell].jurors
     rows: list[list[Cell]] = []
     for figure in figures:
         contrast = figure.contrast
@@ -43,17 +43,16 @@ def _table(analysis: Analysis, cell: tuple[str, str], figures: list[JuryFigure])
         ["Jury", "Measure", "Items", "This jury", "All heads", "Difference"],
         rows,
         "A juror's votes count with their weight in the jury. The intervals are not corrected.",
-        text_columns=2,
     )
 
 
 def _plot(analysis: Analysis, cell: tuple[str, str], figures: list[JuryFigure]) -> Plot:
     shares = [figure for figure in figures if figure.contrast.metric.startswith(_SHARE)]
-    classes = analysis.held.samples[cell[0]].classes
+    classes = analysis.samples[cell[0]].classes
     series = {"all heads": [figure.all_heads for figure in shares[: len(classes)]]}
     for figure in shares:
         series.setdefault(figure.contrast.detail, []).append(figure.jury)
-    chart = interval_chart(classes, series, "Share of test items", analysis.results.corpus.simulated)
+    chart = interval_chart(classes, series, "Share of test items")
     caption = (
         f"{condition_name(analysis.study, cell[0])}, {cell[1]}: how often each jury predicts each class."
     )

@@ -55,7 +55,6 @@ def _gain_table(analysis: Analysis, gains: list[Gain]) -> Table:
         rows,
         "Known is when the last of the condition's features becomes known. Fixed items are wrong on the text "
         f"alone and right with the features; broken items are the reverse. {PAIRED_NOTE}",
-        text_columns=3,
     )
 
 
@@ -76,7 +75,6 @@ def _tier_table(analysis: Analysis) -> Table:
         ["Condition", "Compared with", "Known", "Model", "Gain", "p"],
         rows,
         PAIRED_NOTE,
-        text_columns=4,
     )
 
 
@@ -87,16 +85,14 @@ def _gain_plot(analysis: Analysis, gains: list[Gain]) -> Plot | None:
     conditions, models = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
     series = {model: [found.get((condition, model)) for condition in conditions] for model in models}
     rows = [condition_name(analysis.study, condition) for condition in conditions]
-    figure = interval_chart(
-        rows, series, "Gain in weighted F1", analysis.results.corpus.simulated, differences=True
-    )
+    figure = interval_chart(rows, series, "Gain in weighted F1", differences=True)
     return Plot("metadata-gain", "The gain over the text alone.", figure)
 
 
 def _permutation_plot(analysis: Analysis) -> Plot | None:
     by_condition = {
         condition: analysis.select("permutation", condition=condition, model=champion.model)
-        for condition, champion in analysis.held.champions.items()
+        for condition, champion in analysis.champions.items()
         if not analysis.study.leaking(condition)
     }
     if not any(by_condition.values()):
@@ -104,9 +100,7 @@ def _permutation_plot(analysis: Analysis) -> Plot | None:
     fullest = max(by_condition.values(), key=len)
     contrasts = sorted(fullest, key=lambda c: -c.estimate.value)
     rows, series = [c.detail for c in contrasts], {"loss": [c.estimate for c in contrasts]}
-    figure = interval_chart(
-        rows, series, "Weighted F1 lost", analysis.results.corpus.simulated, differences=True
-    )
+    figure = interval_chart(rows, series, "Weighted F1 lost", differences=True)
     caption = f"What {contrasts[0].model} ({contrasts[0].condition}) loses when one column is shuffled."
     return Plot("permutation", caption, figure)
 
@@ -134,7 +128,6 @@ def _permutation_table(analysis: Analysis) -> Table:
         rows,
         "This is how much the model relies on a column, which can be more than the column adds: a model "
         "trained without it may find the same in the text or in another column.",
-        text_columns=4,
     )
 
 
@@ -150,16 +143,15 @@ def _screen_table(analysis: Analysis) -> Table:
         ["Column", "Known", "Allowed to leak", "AUC"],
         rows,
         "Cross-validated on the training items. An AUC of 0.5 is chance, and 1 gives the label away.",
-        text_columns=3,
     )
 
 
 def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
     """For each tier, the gain of the model that does best on validation."""
-    findings, study, cells = [], analysis.study, analysis.held.cells
+    findings, study, cells = [], analysis.study, analysis.cells
     for known in dict.fromkeys(gain.tier for gain in gains):
         in_tier = {(g.contrast.condition, g.contrast.model): g for g in gains if g.tier == known}
-        lead = analysis.held.lead([cells[cell] for cell in in_tier])
+        lead = analysis.lead([cells[cell] for cell in in_tier])
         condition, model = lead.condition, lead.model
         gain = in_tier[condition, model]
         text = (

@@ -1,6 +1,7 @@
 """Every model of every condition, and the champions in detail."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast
@@ -9,8 +10,8 @@ from dissensus.render.content import Block, Folded, Plot, Section
 from dissensus.render.diagnostics import reliability_diagram
 from dissensus.render.formats import joined
 from dissensus.render.table import Cell, Table
+from dissensus.report.shared import class_table
 from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, paired_cells
-from dissensus.stats.metrics import class_metric_name
 
 _FURTHER = ("accuracy", "precision_weighted", "recall_weighted", "f1_macro", "auc", "auc_ovo")
 _CALIBRATION = ("ece", "brier", "log_loss")
@@ -18,7 +19,7 @@ _CALIBRATION = ("ece", "brier", "log_loss")
 
 def models_section(analysis: Analysis) -> Section:
     blocks: list[Block] = []
-    for condition in analysis.held.conditions:
+    for condition in analysis.conditions:
         name = condition_name(analysis.study, condition)
         models = [m for m in analysis.results.models if (condition, m) not in analysis.results.inapplicable]
         if not models:
@@ -28,7 +29,7 @@ def models_section(analysis: Analysis) -> Section:
             _metric_table(analysis, condition, models),
             _calibration_table(analysis, condition, models),
         ]
-        if champion := analysis.held.champions.get(condition):
+        if champion := analysis.champions.get(condition):
             details += _champion_details(analysis, champion)
         blocks += [_ranking_table(analysis, condition, models), Folded(f"More on {name}", details)]
     return Section("models", "All models", blocks)
@@ -45,7 +46,7 @@ def _standing(evaluation: Evaluation, contrast: Contrast | None) -> str:
 def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Table:
     rows: list[list[Cell]] = []
     for model in models:
-        evaluation = analysis.held.cells.get((condition, model))
+        evaluation = analysis.cells.get((condition, model))
         if evaluation is None:
             rows.append([model, *[None] * 4, "", "", ""])
             continue
@@ -61,9 +62,9 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
                 _standing(evaluation, contrast),
             ]
         )
-    champion = analysis.held.champions.get(condition)
-    size = len(analysis.held.samples[condition].rows)
-    evaluated = [found for (own, _), found in analysis.held.cells.items() if own == condition]
+    champion = analysis.champions.get(condition)
+    size = len(analysis.samples[condition].rows)
+    evaluated = [found for (own, _), found in analysis.cells.items() if own == condition]
     made_of = [f"The {found.model} combines {joined(found.members)}." for found in evaluated if found.members]
     return Table(
         f"models-{condition}",
@@ -93,7 +94,7 @@ def _calibration_table(analysis: Analysis, condition: str, models: list[str]) ->
     header = [f"{METRIC_NAMES[metric]} {when}" for metric in _CALIBRATION for when in ("before", "after")]
     rows: list[list[Cell]] = []
     for model in models:
-        evaluation = analysis.held.cells.get((condition, model))
+        evaluation = analysis.cells.get((condition, model))
         temperature = float(evaluation.temperature) if evaluation else None
         rows.append([model, temperature, *_scores(analysis, condition, model, metrics)])
     return Table(
@@ -107,23 +108,16 @@ def _calibration_table(analysis: Analysis, condition: str, models: list[str]) ->
 
 
 def _champion_details(analysis: Analysis, champion: Evaluation) -> list[Block]:
-    held, condition, model = analysis.held, champion.condition, champion.model
-    sample, name = held.samples[condition], f"{condition_name(analysis.study, condition)}, {model}"
-    matrix = held.scored(champion).confusion
-    by_class: list[list[Cell]] = []
-    for label, row in zip(sample.classes, matrix, strict=True):
-        metrics = [class_metric_name(metric, label) for metric in ("precision", "recall", "f1")]
-        by_class.append([label, int(row.sum()), *_scores(analysis, condition, model, metrics)])
-    diagram = reliability_diagram(held.scored(champion), analysis.results.corpus.simulated)
+    condition, model = champion.condition, champion.model
+    sample, name = analysis.samples[condition], f"{condition_name(analysis.study, condition)}, {model}"
+    matrix = analysis.scored(champion).confusion
+    diagram = reliability_diagram(analysis.scored(champion))
     caption = (
         f"{name}: on the diagonal, the model is right as often as it claims. Larger marks hold more items."
     )
     return [
-        Table(
-            f"classes-{condition}",
-            f"{name}: by class",
-            ["Class", "Items", "Precision", "Recall", "F1"],
-            by_class,
+        class_table(
+            f"classes-{condition}", f"{name}: by class", sample, partial(analysis.score, condition, model)
         ),
         Table(
             f"confusion-{condition}",

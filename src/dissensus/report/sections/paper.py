@@ -23,7 +23,7 @@ def paper_section(analysis: Analysis) -> Section | None:
     rows: list[list[Cell]] = []
     unmeasured: list[str] = []
     for figure in figures:
-        champion = analysis.held.champions.get(figure.condition)
+        champion = analysis.champions.get(figure.condition)
         best = champion.model if champion else ""
         same, ours = (
             analysis.score(figure.condition, m, figure.metric, figure.slice) for m in (figure.model, best)
@@ -55,7 +55,6 @@ def paper_section(analysis: Analysis) -> Section | None:
             [*header, "Best here", "Best model"],
             rows,
             note,
-            text_columns=3,
         ),
     ]
     return Section("paper", "Beside the paper", blocks, _findings(analysis, figures, paper.note))

@@ -31,7 +31,6 @@ def seed_section(analysis: Analysis) -> Section | None:
         "Weighted F1 on the test items, over seeds",
         ["Condition", "Model", "Seeds", "First", "Mean", "Standard deviation", "Lowest", "Highest"],
         rows,
-        text_columns=2,
     )
     (condition, model), values = max(analysis.seeds.items(), key=lambda pair: np.ptp(pair[1]))
     finding = "Training again with another seed doesn't change any weighted F1."
@@ -48,7 +47,7 @@ def seed_section(analysis: Analysis) -> Section | None:
 
 
 def cost_section(analysis: Analysis) -> Section | None:
-    evaluations = list(analysis.held.cells.values())
+    evaluations = list(analysis.cells.values())
     if not evaluations:
         return None
     costs: list[list[Cell]] = []
@@ -72,13 +71,12 @@ def cost_section(analysis: Analysis) -> Section | None:
         "Items/s",
     ]
     tables = [
-        Table("costs", "Trials and time", header, costs, text_columns=3),
+        Table("costs", "Trials and time", header, costs),
         Table(
             "settings",
             "The winning settings",
             ["Condition", "Model", "Settings", "Run"],
             settings,
-            text_columns=4,
         ),
     ]
     failed = sum(e.failed_trials for e in evaluations)

@@ -20,11 +20,11 @@ _LEAST_DRAWN = 0.05  # the error rate of the surest few items is noise
 
 
 def review_section(analysis: Analysis) -> Section | None:
-    study, held = analysis.study, analysis.held
+    study = analysis.study
     champions = [found for found in analysis.review if found.evaluation.champion]
     if not champions:
         return None
-    lead = held.main([found.evaluation for found in champions])
+    lead = analysis.main([found.evaluation for found in champions])
     main = next(found for found in champions if found.evaluation is lead)
     same_task = [found for found in champions if found.sample is main.sample]
     others = [found for found in analysis.review if not found.evaluation.champion]
@@ -75,7 +75,7 @@ def gain_table(study: Study, figures: list[ReviewFigures], name: str, caption: s
         for found in figures
     ]
     header = ["Trained on", "Model", "Accuracy, all items", "Reviewed", "Accuracy, the rest", "Lift"]
-    return Table(name, caption, header, rows, text_columns=2)
+    return Table(name, caption, header, rows)
 
 
 def budget_table(found: ReviewFigures, caption: str) -> Table:
@@ -119,7 +119,6 @@ def disagreement_table(study: Study, figures: list[ReviewFigures]) -> Table:
         ],
         rows,
         "The AUC is that of the model's doubt, over all thresholds; 0.5 is chance.",
-        text_columns=2,
     )
 
 
@@ -140,13 +139,12 @@ def set_table(study: Study, figures: list[ReviewFigures]) -> Table:
         f"How often the prediction set contains the label, on {task_name(study, first, classes)}",
         ["Trained on", "Model", "Mean size", "All items", *(f"Labelled {name}" for name in classes)],
         rows,
-        text_columns=2,
     )
 
 
 @style()
 def _risk_plot(analysis: Analysis, figures: list[ReviewFigures]) -> Plot:
-    figure, axes = new_figure(5, 3.6 + 0.15 * len(figures), analysis.results.corpus.simulated)
+    figure, axes = new_figure(5, 3.6 + 0.15 * len(figures))
     handles = []
     for found, colour, marker, line in zip(figures, cycle(COLOURS), cycle(MARKERS), cycle(LINES)):
         drawn = found.answered >= _LEAST_DRAWN

@@ -22,13 +22,13 @@ _MOST_NAMED = 3
 
 
 def subgroup_section(analysis: Analysis) -> Section | None:
-    held, by_condition = analysis.held, analysis.subgroups
+    by_condition = analysis.subgroups
     if not by_condition:
         return None
-    main = held.main([held.champions[name] for name in by_condition]).condition
+    main = analysis.main([analysis.champions[name] for name in by_condition]).condition
 
     def who(condition: str) -> str:
-        return f"{held.champions[condition].model}, trained as {quoted(analysis.study, condition)}"
+        return f"{analysis.champions[condition].model}, trained as {quoted(analysis.study, condition)}"
 
     def table(condition: str) -> Table:
         return subgroup_table(
@@ -44,7 +44,7 @@ def subgroup_section(analysis: Analysis) -> Section | None:
         "BPSN AUC (background positive, subgroup negative) means that harmless items about the group score "
         "like harmful ones elsewhere. A low BNSP AUC means the reverse: harmful items about the group score "
         "like harmless ones elsewhere. 1 is perfect, and 0.5 is chance.",
-        *_plots(by_condition[main], who(main), analysis.results.corpus.simulated),
+        *_plots(by_condition[main], who(main)),
         table(main),
     ]
     if others := [table(name) for name in by_condition if name != main]:
@@ -91,12 +91,12 @@ def _tested(figures: SubgroupFigures) -> list[tuple[str, Subgroup]]:
 
 
 @style()
-def _plots(figures: SubgroupFigures, who: str, simulated: bool) -> list[Block]:
+def _plots(figures: SubgroupFigures, who: str) -> list[Block]:
     plots = []
     if tested := _tested(figures):
         rates = {"": [found.false_positive_rate for _, found in tested[:_MOST_DRAWN]]}
         names = [f"{name} ({found.negatives:,})" for name, found in tested[:_MOST_DRAWN]]
-        chart = interval_chart(names, rates, "Harmless items taken for harmful", simulated)
+        chart = interval_chart(names, rates, "Harmless items taken for harmful")
         chart.axes[0].xaxis.set_major_formatter(PercentFormatter(1))
         chart.axes[0].set_xlim(left=0)
         caption = (
@@ -108,7 +108,7 @@ def _plots(figures: SubgroupFigures, who: str, simulated: bool) -> list[Block]:
         )
     if large := [(name, found) for name, found in figures.named() if found.large]:
         aucs = {_AUC_NAMES[auc]: [found.aucs[auc] for _, found in large[:_MOST_DRAWN]] for auc in AUCS[1:]}
-        chart = interval_chart([name for name, _ in large[:_MOST_DRAWN]], aucs, "AUC", simulated)
+        chart = interval_chart([name for name, _ in large[:_MOST_DRAWN]], aucs, "AUC")
         caption = (
             "A low BPSN AUC goes with false positives on the items about a group, and a low BNSP AUC with "
             f"missed harmful ones. The dashed line is the AUC on all items.{_cut(large)}"

@@ -14,9 +14,8 @@ def training_section(analysis: Analysis) -> Section | None:
     if not overall:
         return None
     rows = [" minus ".join(_names(analysis, c)[:2]) + f", {c.model}" for c in overall]
-    simulated = analysis.results.corpus.simulated
     series = {"difference": [contrast.estimate for contrast in overall]}
-    figure = interval_chart(rows, series, "Difference in weighted F1", simulated, differences=True)
+    figure = interval_chart(rows, series, "Difference in weighted F1", differences=True)
     blocks: list[Block] = [
         "These conditions have the same test items and labels, so each is compared item by item with the "
         "first of them. The section on the data says how each is trained.",
@@ -26,7 +25,6 @@ def training_section(analysis: Analysis) -> Section | None:
             ["Condition", "Compared with", "Model", "Weighted F1", "Difference", "p"],
             [[*_names(analysis, c), analysis.score(c.condition, c.model), *paired_cells(c)] for c in overall],
             PAIRED_NOTE,
-            text_columns=3,
         ),
         [Plot("conditions-compared", "The differences. The intervals are not corrected.", figure)],
     ]
@@ -55,7 +53,6 @@ def _slice_table(analysis: Analysis, contrasts: list[Contrast]) -> Table:
         "p is from a paired permutation test, Holm-corrected within each measure. The Mann-Whitney test is "
         "two-sided and uncorrected, and ignores that both models see the same items. Rows in bold differ by "
         "the paired test.",
-        text_columns=4,
         strong_rows=tuple(index for index, contrast in enumerate(contrasts) if contrast.significant),
     )
 
