@@ -1,4 +1,5 @@
 from dataclasses import replace
+from math import nan
 
 import pytest
 
@@ -79,7 +80,9 @@ def test_a_tier_gets_no_credit_for_the_earlier_ones(metadata):
 
 def test_only_the_column_that_is_relied_on_loses_by_shuffling(metadata):
     assert metadata.find("permutation", detail="channel").estimate.low > 0.2
-    assert metadata.find("permutation", detail="table_number").estimate == (0, 0, 0)
+    assert metadata.find("permutation", detail="table_number").estimate == pytest.approx(
+        (0, nan, nan), nan_ok=True
+    )
 
 
 def test_contrasts_of_a_leaking_condition_are_marked(metadata):
@@ -93,7 +96,7 @@ def test_a_jury_that_follows_its_jurors_agrees_with_them_more(targets):
     assert figures["strict", "juror_agreement"].contrast.estimate.low > 0.2
     shares = [f.jury.value for (jury, metric), f in figures.items() if jury == "strict" and "share" in metric]
     assert sum(shares) == pytest.approx(1)
-    assert {f.contrast.estimate for (jury, _), f in figures.items() if jury == "everyone"} == {(0, 0, 0)}
+    assert {f.contrast.estimate.value for (jury, _), f in figures.items() if jury == "everyone"} == {0}
     accuracy = targets.score("heads", "sharp", "accuracy").value
     assert figures["strict", "accuracy"].all_heads.value == pytest.approx(accuracy)
 

@@ -41,7 +41,7 @@ def test_weights_that_are_drawn_again_equal_those_that_are_kept(monkeypatch):
 
 
 def test_resamples_that_leave_a_statistic_undefined_are_skipped():
-    assert estimate(np.array([0.5, np.nan, 0.4, 0.4])) == pytest.approx((0.5, 0.4, 0.4))
+    assert estimate(np.array([0.5, np.nan, 0.4, 0.6])) == pytest.approx((0.5, 0.405, 0.595))
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():
@@ -76,7 +76,7 @@ def test_one_joint_resample_covers_a_difference_between_overlapping_test_sets():
     truth, random, covered = subset_minus_all(slice(None)).value, np.random.default_rng(0), []
     for seed in range(300):
         rows = random.integers(len(labels), size=400)
-        _, low, high = Bootstrap(labels[rows], count=400, seed=seed).estimate(subset_minus_all(rows))
+        _, low, high = estimate(Bootstrap(labels[rows], count=400, seed=seed).draws(subset_minus_all(rows)))
         covered.append(low <= truth <= high)
     assert np.mean(covered) == pytest.approx(0.95, abs=0.04)
 
@@ -87,7 +87,7 @@ def test_only_resampling_groups_keeps_the_coverage_when_their_items_are_alike():
     for seed in range(300):
         accuracy = mean(random.random(400) < random.beta(0.7, 0.3, 80)[groups])
         for index, given in enumerate((groups, None)):
-            _, low, high = Bootstrap(np.zeros(400), given, 300, seed).estimate(accuracy)
+            _, low, high = estimate(Bootstrap(np.zeros(400), given, 300, seed).draws(accuracy))
             covered[index] += (low <= 0.7 <= high) / 300
     assert covered[0] == pytest.approx(0.95, abs=0.04)
     assert covered[1] < 0.85

@@ -73,7 +73,8 @@ def strictness(people: list[Record], towards: str) -> Figure:
         [
             [person["strictness"][key] for person in people]
             for key in ("value", "ci_low", "ci_high", "differs")
-        ]
+        ],
+        float,
     )
     kinds = (
         (differs == 1, COLOURS[0], "Differs from co-voters"),

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from dissensus.stats.significance import ALPHA, wilson
+from dissensus.stats.bootstrap import wilson, with_width
+from dissensus.stats.significance import ALPHA
 
 Record = dict[str, Any]
 
 
 def interval(value: float, low: float, high: float) -> Record:
-    return {"value": value, "ci_low": low, "ci_high": high}
+    return dict(zip(("value", "ci_low", "ci_high"), with_width(value, low, high), strict=True))
 
 
 def share(part: float, whole: float) -> Record:

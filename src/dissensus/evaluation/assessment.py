@@ -18,12 +18,11 @@ from dissensus.evaluation.selection import Selection, select_items
 from dissensus.evaluation.subgroups import SubgroupFigures, measure_subgroups
 from dissensus.serving.explanation import word_weights
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.bootstrap import Bootstrap, Estimate
+from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.metric import Scored
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.scores import metric_draws, rate_estimate, score_estimate
-from dissensus.stats.statistic import mean
+from dissensus.stats.scores import Measure, estimates, evaluate, mean_among
 
 BLANK = "(blank)"
 _BATCH_ITEMS = 2_000
@@ -84,22 +83,22 @@ def assess_model(
     metrics = [
         m for m in metrics_for(label_map.classes).values() if m.needs != "votes" and "_raw" not in m.name
     ]
-    correct, draws, results = scored.correct, metric_draws(scored, metrics), []
-    for m in metrics:
-        value = (
-            rate_estimate(draws[m.name], m.share_of(scored)) if m.share_of else score_estimate(draws[m.name])
-        )
-        results.append(Result("overall", "", "all", m.name, value, len(items)))
+    results = [
+        Result("overall", "", "all", name, value, len(items))
+        for name, value in evaluate(scored, metrics).items()
+    ]
+    correct, measures = scored.correct, {}
     if (flagged := scored.predictions.needs_review) is not None:
-        everything = {"all": np.ones(len(items), bool)}
-        results += _rates(bootstrap, "review", "", "needs_review", flagged, everything)
-        results += _rates(
-            bootstrap, "review", "", "accuracy", correct, {"flagged": flagged, "rest": ~flagged}
-        )
+        measures["review", "", "all", "needs_review"] = mean_among(flagged)
+        measures["review", "", "flagged", "accuracy"] = mean_among(correct, flagged)
+        measures["review", "", "rest", "accuracy"] = mean_among(correct, ~flagged)
     for column, masks in slices.items():
-        results += _rates(bootstrap, "by", column, "accuracy", correct, masks)
+        measures |= {
+            ("by", column, name, "accuracy"): mean_among(correct, mask) for name, mask in masks.items()
+        }
     if marked:
-        results += _explanation_results(predictor, selection, marked, correct)
+        measures |= dict(_explanation_measures(predictor, selection, marked, correct))
+    results += [Result(*key, value, measures[key].n) for key, value in estimates(bootstrap, measures).items()]
     figures = (
         None if members is None else measure_subgroups(members, pd.Index(items["item_id"]), scored, harmless)
     )
@@ -146,22 +145,9 @@ def _batches(items: pd.DataFrame, size: int, doing: str) -> Iterator[pd.DataFram
             line.count("item", min(start + size, len(items)), len(items))
 
 
-def _rates(
-    bootstrap: Bootstrap,
-    section: str,
-    column: str,
-    metric: str,
-    hits: np.ndarray,
-    masks: dict[str, np.ndarray],
-) -> Iterator[Result]:
-    for name, draws in bootstrap.draws_of({name: mean(hits, mask) for name, mask in masks.items()}).items():
-        size = int(masks[name].sum())
-        yield Result(section, column, name, metric, rate_estimate(draws, size), size)
-
-
-def _explanation_results(
+def _explanation_measures(
     predictor: Predictor, selection: Selection, marked: dict[str, np.ndarray], correct: np.ndarray
-) -> Iterator[Result]:
+) -> Iterator[tuple[tuple[str, str, str, str], Measure]]:
     explained = selection.items["item_id"].isin(list(marked)).to_numpy()
     scores = np.zeros((len(explained), len(MEASURES), 2))
     for posts in _batches(selection.items[explained], _BATCH_POSTS, "Explaining"):
@@ -171,5 +157,4 @@ def _explanation_results(
     for name, mask in {"all": explained, "correct": explained & correct}.items():
         for measure, (found, chance) in zip(MEASURES, scores.transpose(1, 2, 0), strict=True):
             for suffix, values in {"": found, "_chance": chance, "_lead": found - chance}.items():
-                value = score_estimate(selection.truth.bootstrap.draws(mean(values, mask)))
-                yield Result("explanations", "", name, measure + suffix, value, int(mask.sum()))
+                yield ("explanations", "", name, measure + suffix), mean_among(values, mask)

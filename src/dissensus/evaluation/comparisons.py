@@ -6,9 +6,9 @@ from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast, corrected
 from dissensus.evaluation.slices import slice_measures
+from dissensus.stats.bootstrap import estimate
 from dissensus.stats.scores import paired_difference
 from dissensus.stats.significance import mann_whitney, paired_test
-from dissensus.stats.statistic import difference
 
 
 def model_contrasts(held: HeldOut) -> list[Contrast]:
@@ -32,11 +32,10 @@ def condition_contrasts(held: HeldOut) -> list[Contrast]:
         )
         for (part, metric), ours in slice_measures(held, held.scored(evaluation)).items():
             other = theirs[part, metric]
-            value = sample.bootstrap.estimate(difference(ours.statistic, other.statistic))
+            value = estimate(sample.bootstrap.draws(ours.statistic) - sample.bootstrap.draws(other.statistic))
+            p_value = paired_test(ours.statistic, other.statistic, sample.groups)
             row = replace(overall[-1], contrast="condition_slice", slice=part, metric=metric, n=ours.n)
-            row = replace(
-                row, estimate=value, p_value=paired_test(ours.statistic, other.statistic, sample.groups)
-            )
+            row = replace(row, estimate=value, p_value=p_value)
             if ours.observations is not None and other.observations is not None:
                 u, p = mann_whitney(ours.observations, other.observations)
                 row = replace(row, mann_whitney_u=u, mann_whitney_p=p)
@@ -61,7 +60,7 @@ def gap_contrasts(held: HeldOut) -> list[Contrast]:
                     model=model,
                     tested_on=condition,
                     metric="accuracy",
-                    estimate=sample.bootstrap.estimate(gap.statistic),
+                    estimate=estimate(sample.bootstrap.draws(gap.statistic)),
                     n=gap.n,
                     mann_whitney_u=u,
                     mann_whitney_p=p,

@@ -9,7 +9,6 @@ from dissensus.evaluation.rows import Contrast
 from dissensus.stats.bootstrap import Estimate, estimate
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.scores import score_estimate
 from dissensus.stats.votes import HeldOutVotes
 
 ANNOTATOR = "(annotator)"
@@ -55,7 +54,9 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
         if condition not in conditions:
             continue
         for metric, values in draws(held.predictions(evaluation)).items():
-            models[condition, model, metric] = score_estimate(values)
+            models[condition, model, metric] = estimate(
+                values, votes.scored if metric == "accuracy" else None
+            )
             contrasts.append(
                 Contrast(
                     contrast="human_reference",
@@ -67,5 +68,8 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
                     n=votes.scored,
                 )
             )
-    annotator = {metric: score_estimate(values) for metric, values in human.items()}
+    annotator = {
+        metric: estimate(values, votes.scored if metric == "accuracy" else None)
+        for metric, values in human.items()
+    }
     return HumanReference(conditions, votes.scored, votes.tied, votes.alone, annotator, models, contrasts)

@@ -11,7 +11,6 @@ from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast
 from dissensus.stats.bootstrap import Estimate, estimate
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.scores import score_estimate
 from dissensus.stats.statistic import mean, ratio
 
 
@@ -68,5 +67,5 @@ def _figures(held: HeldOut, evaluation: Evaluation, jury: str, frame: pd.DataFra
             estimate=estimate(ours - theirs),
             n=int(np.count_nonzero(among)),
         )
-        figures.append(JuryFigure(contrast, score_estimate(ours), score_estimate(theirs)))
+        figures.append(JuryFigure(contrast, estimate(ours, contrast.n), estimate(theirs, contrast.n)))
     return figures

@@ -8,11 +8,11 @@ import pandas as pd
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import tidy
-from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.ranking import Auc
 from dissensus.stats.review import ReviewRule, ReviewSpec, risk_curve
-from dissensus.stats.scores import score_estimate
-from dissensus.stats.statistic import Statistic, difference, mean
+from dissensus.stats.scores import Measure, estimates, mean_among
+from dissensus.stats.statistic import RankStatistic, difference, mean
 from dissensus.stats.truth import Truth
 
 BUDGETS = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -60,61 +60,47 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
     sample, given, labels, correct = scored.truth, scored.predictions, scored.truth.labels, scored.correct
     if (flagged := given.needs_review) is None or (sets := given.sets) is None:
         return None
-    covered, everyone = sets[np.arange(len(labels)), labels], np.ones(len(labels), bool)
-
-    measures: dict[tuple[str, str, str], tuple[Statistic, np.ndarray]] = {}
-
-    def add(
-        metric: str, values: np.ndarray, among: np.ndarray, part: str = "all", setting: str = SERVED
-    ) -> None:
-        measures[metric, part, setting] = mean(values, among), among
-
-    def add_gain(flags: np.ndarray, setting: str) -> None:
-        add("reviewed", flags, everyone, setting=setting)
-        add("accuracy", correct, ~flags, "answered", setting)
-        add("errors_caught", flags, ~correct, setting=setting)
-        measures["accuracy_lift", "answered", setting] = (
-            difference(mean(correct, ~flags), mean(correct)),
-            ~flags,
-        )
-
-    add("accuracy", correct, everyone)
-    add("accuracy", correct, flagged, "flagged")
-    add_gain(flagged, SERVED)
-    known = held.validation.in_use(evaluation).labelled
+    covered, disagreed = sets[np.arange(len(labels)), labels], sample.votes.disagreed
+    served = {
+        ("accuracy", "all"): mean_among(correct),
+        ("accuracy", "flagged"): mean_among(correct, flagged),
+        **_gain(correct, flagged),
+        ("set_size", "all"): mean_among(sets.sum(axis=1)),
+        ("set_coverage", "all"): mean_among(covered),
+    }
+    for index, name in enumerate(sample.classes):
+        served["set_coverage", f"label:{name}"] = mean_among(covered, labels == index)
+    if 0 < disagreed.sum() < len(labels):
+        doubt = Auc(disagreed.astype(int), np.column_stack([given.confidence, -given.confidence]))
+        served |= {
+            ("disagreed", "all"): mean_among(disagreed),
+            ("disagreed", "flagged"): mean_among(disagreed, flagged),
+            ("reviewed", "disagreed"): mean_among(flagged, disagreed),
+            ("disagreement_auc", "all"): Measure(RankStatistic(doubt), len(labels)),
+        }
+    known, by_setting = held.validation.in_use(evaluation).labelled, {SERVED: served}
     unread = False if given.unread is None else given.unread  # release 0.2 did not store it
     for budget in BUDGETS:
-        add_gain(
-            ReviewRule.fit(known, ReviewSpec(review_budget=budget)).flags(given) | unread, budget_name(budget)
-        )
-    add("set_size", sets.sum(axis=1), everyone)
-    add("set_coverage", covered, everyone)
-    for index, name in enumerate(sample.classes):
-        add("set_coverage", covered, labels == index, f"label:{name}")
-    disagreed = sample.votes.disagreed
-    if contested := 0 < disagreed.sum() < len(labels):
-        add("disagreed", disagreed, everyone)
-        add("disagreed", disagreed, flagged, "flagged")
-        add("reviewed", flagged, disagreed, "disagreed")
-
-    draws = sample.bootstrap.draws_of({key: statistic for key, (statistic, _) in measures.items()})
-    sizes = {key: int(among.sum()) for key, (_, among) in measures.items()}
-    if contested:
-        key, confidence = ("disagreement_auc", "all", SERVED), given.confidence
-        doubt = Auc(disagreed.astype(int), np.column_stack([confidence, -confidence]))
-        draws[key], sizes[key] = sample.bootstrap.apply(doubt)[0], len(labels)
-    who = evaluation.condition, evaluation.model
+        flags = ReviewRule.fit(known, ReviewSpec(review_budget=budget)).flags(given)
+        by_setting[budget_name(budget)] = _gain(correct, flags | unread)
+    measures = {(*key, setting): found for setting, each in by_setting.items() for key, found in each.items()}
     rows = {
-        key: ReviewRow(*who, *key[::-1], _estimate(key[0], values, sizes[key]), sizes[key], evaluation.run_id)
-        for key, values in draws.items()
+        key: ReviewRow(
+            evaluation.condition, evaluation.model, *key[::-1], value, measures[key].n, evaluation.run_id
+        )
+        for key, value in estimates(sample.bootstrap, measures).items()
     }
     return ReviewFigures(evaluation, sample, len(known.truth), rows, *risk_curve(scored))
 
 
-def _estimate(metric: str, draws: np.ndarray, size: int) -> Estimate:
-    if metric == "accuracy_lift":  # exactly 0 where nothing is flagged
-        return estimate(draws)
-    return score_estimate(draws, None if metric in ("set_size", "disagreement_auc") else size)
+def _gain(correct: np.ndarray, flagged: np.ndarray) -> dict[tuple[str, str], Measure]:
+    lift = difference(mean(correct, ~flagged), mean(correct))
+    return {
+        ("reviewed", "all"): mean_among(flagged),
+        ("accuracy", "answered"): mean_among(correct, ~flagged),
+        ("errors_caught", "all"): mean_among(flagged, ~correct),
+        ("accuracy_lift", "answered"): Measure(lift, int((~flagged).sum())),
+    }
 
 
 def review_frame(figures: list[ReviewFigures]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from dissensus.evaluation.slices import slice_measures
 from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.metric import Scored
 from dissensus.stats.metrics import metrics_for
-from dissensus.stats.scores import evaluate, score_estimate
+from dissensus.stats.scores import estimates, evaluate
 from dissensus.stats.truth import Truth
 
 Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to estimate and size
@@ -34,8 +34,5 @@ def sample_figures(held: HeldOut, scored: Scored) -> Figures:
         overall |= evaluate(known.uncalibrated, [metric for metric in metrics if metric.needs == "votes"])
     figures = {("all", name): (value, len(known.truth)) for name, value in overall.items()}
     measures = slice_measures(held, scored)
-    for key, values in known.truth.bootstrap.draws_of(
-        {key: m.statistic for key, m in measures.items()}
-    ).items():
-        figures[key] = (score_estimate(values, measures[key].share_of), measures[key].n)
-    return figures
+    found = estimates(known.truth.bootstrap, measures)
+    return figures | {key: (value, measures[key].n) for key, value in found.items()}

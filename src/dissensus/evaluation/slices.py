@@ -1,24 +1,12 @@
 """How a model does where the annotators agreed, and where they did not."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.stats.metric import Scored
-from dissensus.stats.statistic import Statistic, difference, mean
+from dissensus.stats.scores import Measure, mean_among
+from dissensus.stats.statistic import difference, mean
 from dissensus.stats.truth import Truth
-
-
-@dataclass(frozen=True)
-class Measure:
-    statistic: Statistic
-    n: int
-    observations: np.ndarray | None = None  # what it is the mean of, for rank tests and box plots
-
-    @property
-    def share_of(self) -> int | None:
-        return self.n if self.observations is not None and self.observations.dtype == bool else None
 
 
 def slice_masks(held: HeldOut, truth: Truth) -> dict[str, np.ndarray]:
@@ -44,17 +32,13 @@ def slice_measures(held: HeldOut, scored: Scored) -> dict[tuple[str, str], Measu
     if not masks:
         return {}
     sample, given, correct = scored.labelled.truth, scored.labelled.predictions, scored.labelled.correct
-    measures = {(name, "accuracy"): _mean_among(correct, mask) for name, mask in masks.items()}
+    measures = {(name, "accuracy"): mean_among(correct, mask) for name, mask in masks.items()}
     if "agreed" in masks:
         gap = difference(mean(correct, masks["agreed"]), mean(correct, masks["disagreed"]))
         measures["all", "agreement_gap"] = Measure(gap, int((masks["agreed"] | masks["disagreed"]).sum()))
     has_vote = sample.votes.counts[np.arange(len(given)), given.decisions] > 0
-    measures["disagreed", "minority_alignment"] = _mean_among(has_vote & ~correct, masks["disagreed"])
+    measures["disagreed", "minority_alignment"] = mean_among(has_vote & ~correct, masks["disagreed"])
     if "boundary" in masks:
         confidence = scored.labelled.uncalibrated.predictions.confidence
-        measures["boundary", "error_confidence"] = _mean_among(confidence, masks["boundary"] & ~correct)
+        measures["boundary", "error_confidence"] = mean_among(confidence, masks["boundary"] & ~correct)
     return measures
-
-
-def _mean_among(values: np.ndarray, mask: np.ndarray) -> Measure:
-    return Measure(mean(values, mask), int(mask.sum()), values[mask])

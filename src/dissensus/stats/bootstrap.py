@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from statistics import NormalDist
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from dissensus.stats.statistic import RankStatistic, Statistic
 
 RESAMPLES = 1000
 SEED = 0
+_Z = NormalDist().inv_cdf(0.975)
 LEAST_GROUPS = 20  # resampling fewer gives intervals that are far too narrow
 _LEAST_PER_STRATUM = 5
 _BLOCK_CELLS = 256_000  # a block of weights fits the processor's cache
@@ -29,13 +31,29 @@ class Estimate(NamedTuple):
     high: float
 
 
-def estimate(draws: np.ndarray) -> Estimate:
-    """The percentile interval of what `Bootstrap.draws` returns, over the resamples that define it."""
-    defined = draws[1:][~np.isnan(draws[1:])]
-    if np.isnan(draws[0]) or not len(defined):
-        return Estimate(float(draws[0]), np.nan, np.nan)
-    low, high = np.percentile(defined, [2.5, 97.5])
-    return Estimate(float(draws[0]), float(low), float(high))
+def estimate(draws: np.ndarray, share_of: int | None = None) -> Estimate:
+    """The one rule for intervals: percentiles of what `Bootstrap.draws` returns, where it is defined.
+
+    Resampling is too sure of a share near 0 or 1, so that of `share_of` items is widened to Wilson's
+    interval. Any other figure that no resample moves is not certain for that, and gets no interval.
+    """
+    value, defined = float(draws[0]), draws[1:][~np.isnan(draws[1:])]
+    if np.isnan(value) or not len(defined):
+        return Estimate(value, np.nan, np.nan)
+    ends = [*np.percentile(defined, [2.5, 97.5]).tolist(), *(wilson(value, share_of) if share_of else ())]
+    return with_width(value, min(ends), max(ends))
+
+
+def with_width(value: float, low: float, high: float) -> Estimate:
+    return Estimate(value, low, high) if high - low > 1e-9 else Estimate(value, np.nan, np.nan)
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """SciPy's comes with an exact test, which is too slow for thousands of shares."""
+    pull = _Z**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return max(centre - reach, 0.0), min(centre + reach, 1.0)
 
 
 def sampling_units(size: int, groups: np.ndarray | None) -> np.ndarray:
@@ -93,9 +111,6 @@ class Bootstrap:
 
     def draws(self, statistic: Statistic | RankStatistic) -> np.ndarray:
         return self.draws_of({None: statistic})[None]
-
-    def estimate(self, statistic: Statistic) -> Estimate:
-        return estimate(self.draws(statistic))
 
     def _draw_weights(self) -> Iterator[np.ndarray]:
         random = np.random.default_rng(self._seed)

@@ -1,48 +1,58 @@
-"""The area under the ROC curve under many item weights at once, sorting only once."""
+"""Statistics of a ranking under many item weights at once, sorting only once.
+
+Weights are whole numbers, items by resamples.
+"""
 
 from itertools import permutations
 
 import numpy as np
 
-from dissensus.stats.statistic import mean_of_defined, ratio
+from dissensus.stats.statistic import binned_terms, mean_of_defined, ratio
+
+
+def running_sums(weights: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Over the items in `order`, after a row of zeros."""
+    # They take most of the time. Counts are never negative, so two resamples can share a 64-bit word.
+    width = weights.shape[1]
+    running = np.zeros((len(order) + 1, width + width % 2), dtype=np.uint32)
+    running[1:, :width] = weights.take(order, axis=0)
+    np.cumsum(running.view(np.uint64), axis=0, out=running.view(np.uint64))
+    return running[:, :width]
+
+
+class Wins:
+    """For each of some items, the weight of its pairs with rivals of a lower score. A tie counts half."""
+
+    def __init__(self, scores: np.ndarray, own: np.ndarray, rivals: np.ndarray) -> None:
+        self.items = np.flatnonzero(own)
+        self._rivals = np.flatnonzero(rivals)[np.argsort(scores[rivals])]
+        self._ends = [np.searchsorted(scores[self._rivals], scores[own], side) for side in ("left", "right")]
+
+    def __call__(self, weights: np.ndarray, kept: str = "ib") -> np.ndarray:
+        running = running_sums(weights, self._rivals)
+        beaten = running.take(self._ends[0], axis=0) + running.take(self._ends[1], axis=0)
+        return np.einsum(f"ib,ib->{kept}", weights.take(self.items, axis=0), beaten, dtype=float) / 2
+
+    def total(self, weights: np.ndarray) -> np.ndarray:
+        return self(weights, "b")
 
 
 class Auc:
-    """Macro one-vs-rest and one-vs-one AUC over the classes that occur among the labels.
-
-    Both follow from one count for each two classes: how often an item of the first outranks an item of
-    the second on the first's probability, with ties as a half.
-    """
+    """Macro one-vs-rest and one-vs-one AUC, as two rows, over the classes that occur among the labels."""
 
     def __init__(self, labels: np.ndarray, probabilities: np.ndarray) -> None:
-        self._size = probabilities.shape[1]
-        members = [np.flatnonzero(labels == label) for label in range(self._size)]
-        self._pairs = []
-        for own, other in permutations(range(self._size), 2):
-            scores = probabilities[:, own]
-            rivals = members[other][np.argsort(scores[members[other]], kind="stable")]
-            below = np.searchsorted(scores[rivals], scores[members[own]], "left")
-            up_to = np.searchsorted(scores[rivals], scores[members[own]], "right")
-            self._pairs.append((own, other, members[own], rivals, below, up_to))
+        size = probabilities.shape[1]
+        self._members = binned_terms(labels, size).astype(np.uint32)
+        self._wins = [
+            Wins(probabilities[:, a], labels == a, labels == b) for a, b in permutations(range(size), 2)
+        ]
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
-        """Two rows, one-vs-rest and one-vs-one, for the (items, resamples) whole-number `weights`."""
-        width = weights.shape[1]
-        # Running sums take most of the time. Counts are small and never negative, so several resamples can
-        # share a 64-bit word and be added as one, with no carry from one to the next.
-        small = 2 * weights.sum(axis=0, dtype=np.uint32).max() <= np.iinfo(np.uint16).max
-        counts: np.ndarray = np.zeros(
-            (len(weights), width + -width % 4), dtype=np.uint16 if small else np.uint32
+        support = (self._members @ weights).astype(float)
+        wins = np.array([pair.total(weights) for pair in self._wins]).reshape(
+            len(support), -1, weights.shape[1]
         )
-        counts[:, :width] = weights
-        wins = np.zeros((self._size, self._size, counts.shape[1]))
-        support = np.zeros(wins.shape[1:])
-        for own, other, items, rivals, below, up_to in self._pairs:
-            running = np.zeros((len(rivals) + 1, counts.shape[1]), dtype=counts.dtype)
-            np.cumsum(counts.take(rivals, axis=0).view(np.uint64), axis=0, out=running[1:].view(np.uint64))
-            beaten = running.take(below, axis=0) + running.take(up_to, axis=0)
-            wins[own, other] = np.einsum("ib,ib->b", counts.take(items, axis=0), beaten, dtype=float) / 2
-            support[other] = running[-1]
-        against_rest = ratio(wins.sum(axis=1), support * (support.sum(axis=0) - support))
-        against_one = ratio(wins, support[:, None] * support)[~np.eye(self._size, dtype=bool)]
-        return np.stack([mean_of_defined(against_rest), mean_of_defined(against_one)])[:, :width]
+        others = np.array([np.delete(support, own, axis=0) for own in range(len(support))])
+        against_rest = ratio(wins.sum(axis=1), support * others.sum(axis=1))
+        against_one = ratio(wins, support[:, None] * others).reshape(-1, weights.shape[1])
+        return np.stack([mean_of_defined(against_rest), mean_of_defined(against_one)])

@@ -1,35 +1,52 @@
 """Every metric of one model on one set of items, with confidence intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.bootstrap import Bootstrap, Estimate, Key, estimate
 from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.significance import paired_test, wilson
-from dissensus.stats.statistic import Statistic
+from dissensus.stats.significance import paired_test
+from dissensus.stats.statistic import Statistic, mean
 from dissensus.stats.truth import Truth
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A statistic of `n` items."""
+
+    statistic: Any  # a Statistic or a RankStatistic
+    n: int
+    share_of: int | None = None
+    observations: np.ndarray | None = None  # what it is the mean of, for rank tests and box plots
+
+
+def mean_among(values: np.ndarray, mask: np.ndarray | None = None) -> Measure:
+    among = values if mask is None else values[mask]
+    return Measure(mean(values, mask), len(among), len(among) if values.dtype == bool else None, among)
+
+
+def estimates(bootstrap: Bootstrap, measures: Mapping[Key, Measure]) -> dict[Key, Estimate]:
+    draws = bootstrap.draws_of({key: measure.statistic for key, measure in measures.items()})
+    return {key: estimate(values, measures[key].share_of) for key, values in draws.items()}
 
 
 def evaluate(scored: Scored, metrics: Iterable[Metric] | None = None) -> dict[str, Estimate]:
     """Each metric with its 95% interval; by default all. The resamples depend on the items' order."""
-    wanted = list(metrics_for(scored.truth.classes).values() if metrics is None else metrics)
-    draws = metric_draws(scored, wanted)
+    by_items: dict[Truth, dict[str, Measure]] = {}
+    for metric in metrics_for(scored.truth.classes).values() if metrics is None else metrics:
+        part = metric.counted(scored)
+        measure = Measure(metric.compute(part), len(part.truth), metric.share_of and metric.share_of(part))
+        by_items.setdefault(part.truth, {})[metric.name] = measure
     return {
-        m.name: score_estimate(draws[m.name], m.share_of and m.share_of(m.counted(scored))) for m in wanted
+        name: value
+        for truth, of in by_items.items()
+        for name, value in estimates(truth.bootstrap, of).items()
     }
-
-
-def metric_draws(scored: Scored, metrics: Sequence[Metric]) -> dict[str, np.ndarray]:
-    """`Metric.draws` of each, in one pass over the resamples of the items that they count."""
-    draws: dict[str, np.ndarray] = {}
-    for part in {metric.counted(scored) for metric in metrics}:
-        draws |= part.truth.bootstrap.draws_of(
-            {m.name: m.compute(part) for m in metrics if m.counted(scored) is part}
-        )
-    return draws
 
 
 def score(
@@ -45,29 +62,6 @@ def score(
     return evaluate(
         Scored(Truth.of(labels, classes, groups), Predictions.of(probabilities, classes, raw)), wanted
     )
-
-
-def score_estimate(draws: np.ndarray, share_of: int | None = None) -> Estimate:
-    """A score that is the same in every resample, such as 0 of 10, is not certain for that.
-
-    If it is a share of `share_of` items it gets Wilson's interval, and otherwise none.
-    """
-    found = estimate(draws)
-    if not np.isclose(found.low, found.high, rtol=1e-12, atol=0):
-        return found
-    return rate_estimate(draws, share_of) if share_of else Estimate(found.value, np.nan, np.nan)
-
-
-def rate_estimate(draws: np.ndarray, size: int) -> Estimate:
-    """The bootstrap interval of a share of `size` items, widened to Wilson's where that reaches further.
-
-    Resampling alone takes a rate of 0 or 1 for certain, and is too sure of any rate close to them.
-    """
-    value, low, high = estimate(draws)
-    if np.isnan(low):
-        return Estimate(value, low, high)
-    lowest, highest = wilson(value, size)
-    return Estimate(value, min(low, lowest), max(high, highest))
 
 
 def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:

@@ -1,10 +1,10 @@
-"""Tests of differences, their correction for multiplicity, and the interval of a share."""
+"""Tests of differences, and their correction for multiplicity."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import chi2_contingency, mannwhitneyu, norm
+from scipy.stats import chi2_contingency, mannwhitneyu
 
 from dissensus.stats.bootstrap import SEED, sampling_units
 from dissensus.stats.statistic import Statistic, binned_terms
@@ -13,7 +13,6 @@ ALPHA = 0.05
 SWAPS = 9999
 _BLOCK_CELLS = 500_000
 _SMALLEST_EXPECTED_COUNT = 5  # below it, the chi-square distribution is a poor approximation
-_Z = float(norm.ppf(1 - ALPHA / 2))
 
 
 class ChiSquare(NamedTuple):
@@ -77,11 +76,3 @@ def equal_shares_test(parts: np.ndarray, wholes: np.ndarray) -> ChiSquare | None
     test = chi2_contingency(table, correction=False)
     reliable = bool(test.expected_freq.min() >= _SMALLEST_EXPECTED_COUNT)
     return ChiSquare(test.statistic, test.dof, test.pvalue, np.sqrt(test.statistic / table.sum()), reliable)
-
-
-def wilson(share: float, size: float) -> tuple[float, float]:
-    """SciPy's comes with an exact test, which is too slow for thousands of shares."""
-    pull = _Z**2 / size
-    centre = (share + pull / 2) / (1 + pull)
-    reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return max(centre - reach, 0.0), min(centre + reach, 1.0)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.stats import fisher_exact
 
 from dissensus.stats.bootstrap import Bootstrap, Estimate, estimate
-from dissensus.stats.scores import rate_estimate
+from dissensus.stats.ranking import Wins
 from dissensus.stats.significance import ALPHA, holm
 from dissensus.stats.statistic import mean, ratio
 
@@ -67,8 +67,8 @@ def bias(
     for row, (negatives, positives, other_negatives, other_positives) in enumerate(sizes.tolist()):
         pairs = (min(positives, negatives), min(other_positives, negatives), min(positives, other_negatives))
         found = {name: _auc_estimate(aucs[kind, row], pairs[kind]) for kind, name in enumerate(AUCS)}
-        rate, gap = rate_estimate(rates[row, 0], negatives), rates[row, 0] - rates[row, 2]
-        gap_estimate = _gap_estimate(gap, rate, rate_estimate(rates[row, 2], other_negatives))
+        rate, gap = estimate(rates[row, 0], negatives), rates[row, 0] - rates[row, 2]
+        gap_estimate = _gap_estimate(gap, rate, estimate(rates[row, 2], other_negatives))
         subgroups.append(
             Subgroup(negatives, positives, bool(large[row]), found, rate, gap_estimate, float(p_values[row]))
         )
@@ -92,17 +92,17 @@ def _gap_estimate(draws: np.ndarray, own: Estimate, other: Estimate) -> Estimate
     value, low, high = estimate(draws)
     down = np.hypot(own.value - own.low, other.high - other.value)
     up = np.hypot(own.high - own.value, other.value - other.low)
-    return Estimate(value, float(np.minimum(low, value - down)), float(np.maximum(high, value + up)))
+    return Estimate(value, float(np.fmin(low, value - down)), float(np.fmax(high, value + up)))
 
 
 def _auc_estimate(draws: np.ndarray, pairs: int) -> Estimate:
     """`pairs` is the size of the smaller side, which is how many independent comparisons there are."""
     value, low, high = estimate(draws)
-    if pairs < LEAST_FOR_INTERVAL or np.isnan(low):
+    if pairs < LEAST_FOR_INTERVAL or len(draws) == 1:
         return Estimate(value, np.nan, np.nan)
     # Every resample of a perfect ranking is perfect. Under a lower AUC, so many pairs would rarely all be.
     bound = (ALPHA / 2) ** (1 / pairs)
-    return Estimate(value, bound if value == 1 else low, 1 - bound if value == 0 else high)
+    return Estimate(value, *{1.0: (bound, 1.0), 0.0: (0.0, 1 - bound)}.get(value, (low, high)))
 
 
 def _rate_test(flagged: np.ndarray, own: np.ndarray, other: np.ndarray) -> float:
@@ -123,22 +123,22 @@ class SubgroupAucs:
         inside = standing == MEMBER
         self._positives = sparse.csr_array(inside & positive, dtype=float)
         self._negatives = sparse.csr_array(inside & ~positive, dtype=float)
-        self._within = [_Wins(scores, members & positive, members & ~positive) for members in inside]
+        self._within = [Wins(scores, members & positive, members & ~positive) for members in inside]
         rows_by_population: dict[bytes, list[int]] = {}
         for row, annotated in enumerate(standing != UNANNOTATED):
             rows_by_population.setdefault(annotated.tobytes(), []).append(row)
         self._populations = []
         for rows in rows_by_population.values():
             annotated = standing[rows[0]] != UNANNOTATED
-            above = _Wins(scores, annotated & positive, annotated & ~positive)
-            below = _Wins(-scores, annotated & ~positive, annotated & positive)
+            above = Wins(scores, annotated & positive, annotated & ~positive)
+            below = Wins(-scores, annotated & ~positive, annotated & positive)
             members = (self._positives[rows][:, above.items], self._negatives[rows][:, below.items])
             self._populations.append((rows, above, below, *members))
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         """(AUCS, subgroups, resamples), for (items, resamples) whole-number `weights`."""
         positives, negatives = self._positives @ weights, self._negatives @ weights
-        within = np.array([wins(weights).sum(axis=0) for wins in self._within])
+        within = np.array([wins.total(weights) for wins in self._within])
         bpsn, bnsp = np.empty_like(within), np.empty_like(within)
         for rows, above, below, own_positives, own_negatives in self._populations:
             other_positives = weights[above.items].sum(axis=0) - positives[rows]
@@ -150,21 +150,3 @@ class SubgroupAucs:
                 own_positives @ above(weights) - within[rows], positives[rows] * other_negatives
             )
         return np.stack([ratio(within, positives * negatives), bpsn, bnsp])
-
-
-class _Wins:
-    """For each of some items, the weight of its pairs with rivals of a lower score. A tie counts half."""
-
-    def __init__(self, scores: np.ndarray, own: np.ndarray, rivals: np.ndarray) -> None:
-        self.items = np.flatnonzero(own)
-        self._rivals = np.flatnonzero(rivals)[np.argsort(scores[rivals])]
-        self._below = np.searchsorted(scores[self._rivals], scores[own], "left")
-        self._up_to = np.searchsorted(scores[self._rivals], scores[own], "right")
-
-    def __call__(self, weights: np.ndarray) -> np.ndarray:
-        # Running sums take most of the time, so two resamples share a 64-bit word, as in `Auc`.
-        width = weights.shape[1]
-        running = np.zeros((len(self._rivals) + 1, width + width % 2), dtype=np.uint32)
-        running[1:, :width] = weights[self._rivals]
-        np.cumsum(running.view(np.uint64), axis=0, out=running.view(np.uint64))
-        return 0.5 * weights[self.items] * (running[self._below] + running[self._up_to])[:, :width]

@@ -82,11 +82,15 @@ class Table:
                 cells.isin([cell for cell in cells.unique() if label_key(cell) in missing]), ""
             )
         values = to_numbers(cells, spec.decimal)
-        bad = np.isnan(values) & (cells != "").to_numpy()
+        self.refuse_numbers(
+            np.isnan(values) & (cells != ""), cells, "Correct it, leave it blank, or add it to --missing."
+        )
+        return values
+
+    def refuse_numbers(self, bad: pd.Series, cells: pd.Series, remedy: str) -> None:
         if bad.any() and could_be_number(cells[bad].iloc[0]):
             self.refuse(bad, cells, "can be read as two numbers. Name the decimal mark with --decimal.")
-        self.refuse(bad, cells, "is not a number. Correct it, leave it blank, or add it to --missing.")
-        return values
+        self.refuse(bad, cells, f"is not a number. {remedy}")
 
     def refuse(self, bad: np.ndarray | pd.Series, cells: pd.Series, problem: str) -> None:
         """Name the first of the `bad` cells, if there is one. The index of `cells` holds their rows."""

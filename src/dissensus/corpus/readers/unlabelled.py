@@ -12,7 +12,7 @@ import pandas as pd
 from dissensus.corpus.readers.formats import stream_chunks
 from dissensus.corpus.readers.formats.opening import format_of, readable
 from dissensus.corpus.readers.layouts import jigsaw
-from dissensus.corpus.readers.numbers import could_be_number, to_numbers
+from dissensus.corpus.readers.numbers import to_numbers
 from dissensus.corpus.readers.other_columns import NO_NUMBER
 from dissensus.corpus.readers.spelling import excerpt, fold, matching_names, tidy
 from dissensus.corpus.readers.table import Origin, Table
@@ -170,13 +170,7 @@ def _comments_per_article(path: Path, spec: CorpusSpec) -> Counter[str]:
 def _numbers(table: Table, cells: pd.Series, spec: CorpusSpec) -> pd.Series:
     values = to_numbers(cells, spec.decimal)
     unread = [cell for cell in cells[np.isnan(values)].unique() if cell and fold(cell) not in NO_NUMBER]
-    if unread and could_be_number(unread[0]):
-        table.refuse(
-            cells.isin(unread), cells, "can be read as two numbers. Name the decimal mark with --decimal."
-        )
-    table.refuse(
-        cells.isin(unread), cells, "is not a number, and the model needs one. Correct it, or leave it blank."
-    )
+    table.refuse_numbers(cells.isin(unread), cells, "The model needs one: correct it, or leave it blank.")
     return pd.Series(values)
 
 
