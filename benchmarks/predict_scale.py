@@ -28,16 +28,16 @@ def prepare(folder: Path, files: dict[Path, int]) -> None:
     from dissensus.serving.packaging import write_mlflow_model
     from dissensus.serving.predictor import Predictor
     from dissensus.stats.metric import Scored
-    from dissensus.stats.review import ReviewRule, ReviewSpec
+    from dissensus.stats.review import Abstention, ReviewSpec
 
     corpus = simulate_corpus(DISTINCT_REVIEWS)
     labels = corpus.votes.groupby("item_id")["label"].first().map(CLASSES.index).to_numpy()
     examples = Dataset.of(corpus.items, np.eye(len(CLASSES))[labels])
     model = model_class("lr")(Setup(classes=CLASSES), {})
     model.fit(examples, examples, Callback())
-    review = ReviewRule.fit(Scored(examples.truth, Predictor(model, 1).predictions(examples)), ReviewSpec())
+    review = Abstention(ReviewSpec(), Scored(examples.truth, Predictor(model).predictions(examples)))
     write_mlflow_model(
-        Predictor(model, 1.0, review, common_words(corpus.items["text"])), folder / "model", {}
+        Predictor(model, review=review, known_words=common_words(corpus.items["text"])), folder / "model", {}
     )
 
     for path, rows in files.items():

@@ -16,6 +16,7 @@ def write_small_study(folder, change_votes=lambda votes: votes, **blocks):
     study = {
         "name": "small",
         "corpus": {"path": "votes.csv", "simulated": True, "attributes": ["temper"], **columns},
+        "objective": "f1_weighted",
         "split": {"source": "published"},
         "conditions": {"majority": {}},
         "models": {"lr": {"family": "lr", "grid": {"C": [1, 0.01, 10]}}},

@@ -21,6 +21,19 @@ from dissensus.studies.plan import make_plan
 from dissensus.tracking.model_uris import downloaded_model
 
 FIRST_RELEASE = "484545bd6655ba84c71c6926ce301bbafc494c37"
+LAST_OF_FORMAT_1 = "68cba538c8aa94e46ea44cf4d94c8d06adeb3190"
+# Runs a study, and keeps its champion's answers.
+THEN = """
+import sys, mlflow, pandas as pd
+from dissensus.steps.runner import run_steps
+from dissensus.studies.plan import make_plan
+run_steps(make_plan(sys.argv[1]), ".")
+mlflow.set_tracking_uri("sqlite:///mlflow.db")
+model, asked = mlflow.pyfunc.load_model("models:/small-pure/1"), pd.read_csv("votes.csv")[["text"]]
+model.predict(asked).to_parquet("then-plain.parquet")
+if model.metadata.get_params_schema():
+    model.predict(asked, {"target_error": 0.2}).to_parquet("then-error.parquet")
+"""
 FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
 
 
@@ -48,44 +61,61 @@ def test_a_model_of_a_later_format_is_refused(tmp_path):
         Predictor.load(description.parent)
 
 
-def test_a_store_that_the_first_release_wrote_opens_whole(tmp_path, write_study, tiny_encoder, runs_of):
+@pytest.mark.parametrize("release", [FIRST_RELEASE, LAST_OF_FORMAT_1])
+def test_a_store_that_an_earlier_release_wrote_opens_whole(
+    tmp_path, write_study, tiny_encoder, runs_of, release
+):
     archive = subprocess.run(
-        ["git", "archive", "--format=zip", FIRST_RELEASE, "src"], cwd=FORMAT_1.parents[2], capture_output=True
+        ["git", "archive", "--format=zip", release, "src"], cwd=FORMAT_1.parents[2], capture_output=True
     )
     if archive.returncode:
         pytest.skip("this copy lacks the history of the repository")
     zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(tmp_path / "release")
     tiny = {
         "family": "encoder",
-        "settings": {"checkpoint": str(tiny_encoder), "epochs": 1, "mixed_precision": False},
+        "settings": {"checkpoint": str(tiny_encoder), "epochs": 2, "mixed_precision": False},
     }
     blocks = {
         "models": {"lr": {"family": "lr", "grid": {"C": [1, 9]}}, "tiny": tiny},
         "budgets": {"quick": ["lr", "tiny"]},
     }
     path = write_study(tmp_path, conditions={"pure": {"agreement": "unanimous"}}, **blocks)
+    upgraded = path.read_text()
+    path.write_text(upgraded.replace("objective: f1_weighted\n", ""))
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "release" / "src")}
-    subprocess.run(
-        [sys.executable, "-m", "dissensus", "run", path], cwd=tmp_path, env=environment, check=True
+    subprocess.run([sys.executable, "-c", THEN, path], cwd=tmp_path, env=environment, check=True)
+    before, asked = (
+        pd.read_csv(tmp_path / "reports" / "small" / "results.csv"),
+        pd.read_csv(tmp_path / "votes.csv"),
     )
-    results = tmp_path / "reports" / "small" / "results.csv"
-    before, asked = pd.read_csv(results), pd.DataFrame({"text": ["The soup was lovely."]})
 
-    def champion():
-        with downloaded_model("models:/small-pure@champion", str(tmp_path)) as folder:
-            return read_mlflow_model(folder).predict(asked)
+    def changed():
+        """The metrics whose value is not what the earlier release reported."""
+        both = before.merge(
+            pd.read_csv(tmp_path / "reports" / "small" / "results.csv"), "left", on=list(before)[:5]
+        )
+        return set(both["metric"][~np.isclose(both["value_x"], both["value_y"], equal_nan=True)])
+
+    def answers(version, **params):
+        with downloaded_model(f"models:/small-pure{version}", str(tmp_path)) as folder:
+            return read_mlflow_model(folder).predict(asked[["text"]], params)
 
     run_steps(make_plan(path), tmp_path, ("compare", "register"))
-    after, has_width = pd.read_csv(results), before["ci_low"] < before["ci_high"]
-    pd.testing.assert_frame_equal(after[has_width], before[has_width])
-    pd.testing.assert_frame_equal(*(table.drop(columns=["ci_low", "ci_high"]) for table in (after, before)))
-    assert not (after["ci_low"] == after["ci_high"]).any()
-    assert list(champion()) == ["label", "p_content", "p_furious", "p_grumbling"]
+    assert not changed()
+    assert "Not tuned for macro F1" in (tmp_path / "reports" / "small" / "report.html").read_text()
 
+    path.write_text(upgraded)
     run_steps(make_plan(path), tmp_path)
-    assert [len(runs_of(tmp_path, step)) for step in ("curate", "trial", "evaluate")] == [1, 3, 4]
-    assert "needs_review" in champion()
-    f1 = [
-        table.query("metric == 'f1_weighted'")["value"].tolist() for table in (before, pd.read_csv(results))
+    assert [len(runs_of(tmp_path, step)) for step in ("curate", "search", "trial", "evaluate")] == [
+        1,
+        2,
+        3,
+        4,
     ]
-    assert f1[0] == f1[1]
+    assert changed() <= {"auc", "auc_ovo", "ece", "brier", "log_loss"}
+    assert answers("@champion")["label"].equals(answers("/1")["label"])
+    assert not answers("@champion").equals(answers("/1"))
+    for stored in tmp_path.glob("then-*.parquet"):
+        params = {"target_error": 0.2} if "error" in stored.name else {}
+        pd.testing.assert_frame_equal(answers("/1", **params), pd.read_parquet(stored), check_dtype=False)
+    assert stored

@@ -34,12 +34,12 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def unknown(kind: str, given: str, allowed: Iterable[str]) -> str:
+def unknown(kind: str, given: str, allowed: Iterable[str], most: int = MOST_LISTED) -> str:
     """Word an unknown name: what was given, the closest match, and what is allowed."""
     names = list(allowed)
     close = get_close_matches(given, names, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
-    return f"unknown {kind} '{given}'.{hint} Choose from: {listing(names) or '(none)'}."
+    return f"unknown {kind} '{given}'.{hint} Choose from: {listing(names, most) or '(none)'}."
 
 
 @contextmanager

@@ -156,3 +156,17 @@ def test_the_served_label_decides_and_a_perfect_score_is_not_certain(run, monkey
     _, row = run(f"cases.csv {MAP} --item text")
     assert row("overall", "all", "accuracy").value == pytest.approx(1 - 20 / 144)
     assert row("overall", "all", "recall_cross").ci_low < row("overall", "all", "recall_cross").value == 1
+
+
+@pytest.mark.parametrize(("threshold", "unhappy"), [({}, 20), ({"unhappy": 0.5}, 30), ({"unhappy": 0.2}, 40)])
+def test_a_share_is_labelled_as_in_the_models_study(run, tmp_path, write_study, threshold, unhappy):
+    task = {"classes": {"happy": ["content"], "unhappy": ["grumbling", "furious"]}, "threshold": threshold}
+    study = write_study(tmp_path, tasks={"two": task}, conditions={"majority": {"task": "two"}})
+    run_steps(make_plan(study), tmp_path, ("curate", "tune", "evaluate", "register"))
+    shares = np.repeat([0, 0.25, 0.5, 0.75, 1], 10)
+    counts = {"text": [f"dish {n}" for n in range(50)], "happy": 4 - 4 * shares, "unhappy": 4 * shares}
+    pd.DataFrame(counts).to_csv(tmp_path / "shares.csv", index=False)
+    _, row = run(f"{tmp_path}/shares.csv --counts happy,unhappy --home {tmp_path}")
+    labelled = 50 if threshold else 40
+    assert (row("overall", "all", "accuracy").n, row("overall", "all", "vote_manhattan").n) == (labelled, 50)
+    assert row("baseline", "all", "average_precision_unhappy").value == pytest.approx(unhappy / labelled)

@@ -68,7 +68,7 @@ _corpus = cache(simulate_corpus)
 
 def made_up_results(design, noise=NOISE, size=1800, scale=None, seeds=1, classes=CLASSES, groups=None):
     """`scale` multiplies the noise of a condition's models. A third of the items is in each split."""
-    study = Study.parse({"name": "made-up", "corpus": {}, **design}, "test")
+    study = Study.parse({"name": "made-up", "corpus": {}, "objective": "f1_weighted", **design}, "test")
     corpus = _corpus(size)
     votes = corpus.votes.assign(label=corpus.votes["label"].map(dict(zip(CLASSES, classes, strict=True))))
     items = corpus.items[["item_id"]].assign(split=np.resize(["train", "validation", "test"], size))
@@ -91,7 +91,7 @@ def made_up_results(design, noise=NOISE, size=1800, scale=None, seeds=1, classes
             for model, level in noise.items()
             for repeat in range(seeds)
         ]
-        best = max((e for e in fitted if e.repeat == 0), key=lambda e: e.validation_f1)
+        best = max((e for e in fitted if e.repeat == 0), key=lambda e: e.validation_score)
         evaluations += [replace(e, champion=e.model == best.model) for e in fitted]
     curated = CuratedCorpus(
         "curate",
@@ -120,7 +120,7 @@ def _evaluation(condition, model, repeat, noise, items, counted, curated):
     costs = {"search_seconds": 120.5, "fit_seconds": 3.0, "predict_seconds": 0.1, "items_per_second": 9000.0}
     score = f1_weighted(labels, raw)
     return Evaluation(
-        run_id, condition, model, repeat, {"C": 1}, 4, 1, score, False, 1.3, predictions, costs, "cpu"
+        condition, model, score, predictions, run_id, repeat, {"C": 1}, 4, 1, False, 1.3, costs, "cpu"
     )
 
 

@@ -23,19 +23,20 @@ def targets():
 
 
 def test_a_worse_model_is_told_from_the_best_and_an_equal_one_is_not():
-    equal, worse = model_contrasts(HeldOut(made_up_results(ONE_CONDITION)))
+    equal, worse, baseline = model_contrasts(HeldOut(made_up_results(ONE_CONDITION)))
     assert {equal.model, equal.versus_model} == {"sharp", "twin"}
     assert not equal.significant
     assert (worse.model, worse.significant) == ("blunt", True)
-    assert worse.estimate.high < 0
+    assert baseline.model == "baseline"
+    assert baseline.estimate.high < worse.estimate.high < 0
     assert [equal.p_holm, worse.p_holm] == holm([equal.p_value, worse.p_value]).tolist()
 
 
-def test_the_champion_is_the_baseline_even_if_it_loses_on_test():
+def test_the_champion_is_the_reference_even_if_it_loses_on_test():
     results = made_up_results(ONE_CONDITION)
     evaluations = [replace(e, champion=e.model == "blunt") for e in results.evaluations]
     contrasts = model_contrasts(HeldOut(replace(results, evaluations=evaluations)))
-    assert [(c.versus_model, c.estimate.low > 0) for c in contrasts] == [("blunt", True)] * 2
+    assert [(c.versus_model, c.estimate.low > 0) for c in contrasts[:2]] == [("blunt", True)] * 2
 
 
 def test_conditions_with_the_same_test_items_are_compared_with_the_first(targets):
@@ -59,7 +60,7 @@ def test_the_first_seed_is_reported_and_the_others_give_the_spread(targets):
     assert first == pytest.approx(targets.score("hard", "sharp").value)
     assert first != second
     tables = targets.tables()
-    assert set(tables["results"]["run_id"]) == {f"{name}-sharp-0" for name in TARGETS["conditions"]}
+    assert set(tables["results"]["run_id"].dropna()) == {f"{name}-sharp-0" for name in TARGETS["conditions"]}
     assert tables["costs"]["repeat"].tolist() == [0, 1] * 3
 
 

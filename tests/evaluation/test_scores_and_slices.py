@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import mannwhitneyu
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import f1_score, log_loss
 
 from dissensus.evaluation.study import Analysis
 from dissensus.stats.scores import score
@@ -33,7 +35,8 @@ def test_the_figures_are_those_that_evaluate_logs(groups):
         rows.filter(regex="^raw_").to_numpy(),
         rows["group"].to_numpy() if groups else None,
     )
-    assert {row.metric: row.estimate for row in Analysis(results).scores} == expected
+    analysis = Analysis(results)
+    assert {name: analysis.score("pure", "sharp", name) for name in expected} == expected
 
 
 def test_each_model_is_tested_on_every_condition_of_its_task_once(analysis):
@@ -59,7 +62,11 @@ def test_slices_match_their_definitions(analysis):
         ("minority_alignment", "disagreed"): dissenting[disagreed],
         ("error_confidence", "boundary"): rows.filter(regex="^raw_").max(axis=1)[boundary & ~correct],
     }
-    own = {(s.metric, s.slice): s for s in analysis.scores if s.condition == s.tested_on == "multi-majority"}
+    own = {
+        (s.metric, s.slice): s
+        for s in analysis.scores
+        if s.run_id and s.condition == s.tested_on == "multi-majority"
+    }
     for key, values in expected.items():
         assert (own[key].estimate.value, own[key].n) == pytest.approx((values.mean(), len(values)))
     gap = analysis.find("agreement_gap", condition="multi-majority")
@@ -91,3 +98,37 @@ def test_the_order_of_rows_does_not_change_the_tables(analysis):
     tables = Analysis(replace(results, corpus=corpus, evaluations=evaluations)).tables()
     for name, table in analysis.tables().items():
         pd.testing.assert_frame_equal(tables[name], table, check_exact=True)
+
+
+def test_scores_against_the_votes_cover_every_test_item_on_the_served_probabilities(analysis):
+    rows = analysis.cells["multi-pure", "sharp"].predictions.query("split == 'test'").set_index("item_id")
+    votes = analysis.results.corpus.votes
+    shares = pd.crosstab(votes["item_id"], votes["label"], normalize="index").loc[rows.index]
+    assert (shares.max(axis=1) < 0.5).any()
+    table = analysis.tables()["results"].query("condition == tested_on == 'multi-pure' and model == 'sharp'")
+    for prefix, suffix in (("p", ""), ("raw", "_raw")):
+        given = rows[[f"{prefix}_{name}" for name in shares]].to_numpy()
+        row = table.set_index("metric").loc[f"vote_cross_entropy{suffix}"]
+        assert (row["value"], row["n"]) == pytest.approx(
+            (-(shares * np.log(given)).sum(axis=1).mean(), len(rows))
+        )
+
+
+def test_the_baseline_is_scikit_learns_dummy(analysis):
+    labels = analysis.results.corpus.conditions["multi-majority"].labels
+    train, test = (labels["label"][labels["split"] == split] for split in ("train", "test"))
+    dummy = DummyClassifier().fit(train, train)
+    expected = {
+        "accuracy": dummy.score(test, test),
+        "f1_macro": f1_score(test, dummy.predict(test), average="macro"),
+        "log_loss": log_loss(test, dummy.predict_proba(test)),
+    }
+    assert {
+        name: analysis.baseline_score("multi-majority", name).value for name in expected
+    } == pytest.approx(expected)
+
+
+def test_no_interval_is_without_width(analysis):
+    for name in ("results", "contrasts"):
+        table = analysis.tables()[name].dropna(subset="ci_low")
+        assert (table["ci_high"] - table["ci_low"]).min() > 1e-6

@@ -53,14 +53,14 @@ def test_an_ensemble_of_noise_gains_nothing_by_fitting_the_validation_items():
     validation = numbered(labels, 0, 120)
     model = combined("ensemble", [Oracle(random.normal(size=(120, 3))) for _ in range(25)], validation, C=100)
     assert f1_weighted(labels, model.predict_proba(validation)) > 0.8
-    assert f1_weighted(labels, model.predict_validation(validation)) < 0.45
+    assert f1_weighted(labels, model.predict_unseen(validation)) < 0.45
 
 
 def test_a_class_with_one_validation_item_can_be_cross_fitted():
     labels = np.array([0, 1] * 10 + [2])
     validation = numbered(labels, 0, 21)
     model = combined("ensemble", [Oracle(3 * np.eye(3)[labels])] * 2, validation, class_weight="balanced")
-    assert (model.predict_validation(validation).argmax(axis=1) == labels)[:20].all()
+    assert (model.predict_unseen(validation).argmax(axis=1) == labels)[:20].all()
 
 
 def test_a_cascade_asks_the_costly_model_about_the_hard_items_alone():

@@ -11,6 +11,8 @@ from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.errors import InputError
 from dissensus.models import FAMILIES, load_model, model_class, save_model
 from dissensus.models.base import Callback, Setup
+from dissensus.serving.predictor import Predictor
+from dissensus.stats.truth import Truth
 
 CLASSES = ("good", "fair", "bad")
 CLUES = np.array(["lovely", "plain", "awful"])
@@ -40,7 +42,7 @@ def planted(seed, size=240):
     table = pd.DataFrame(
         {"text": [f"{filler} {clue}" for filler, clue in zip(fillers, CLUES[labels], strict=True)]}
     )
-    return Dataset.of(table, np.eye(3)[labels])
+    return Dataset(table, np.eye(3)[labels], Truth.of(labels, CLASSES))
 
 
 @pytest.fixture(params=[name for name, family in FAMILIES.items() if not family.members])
@@ -142,3 +144,15 @@ def test_a_full_disk_is_an_os_error_whichever_library_meets_it(fit, tmp_path):
             save_model(model, tmp_path / "cut")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_model_reads_every_text_field_by_its_name(tmp_path):
+    plain, fields = planted(0), ("context", "reply")
+    table = pd.DataFrame({"context": "the soup", "reply": plain.table["text"]})
+    model = model_class("lr")(Setup(classes=CLASSES, text_fields=fields), {"C": 100})
+    model.fit(Dataset.of(table, plain.targets, text_fields=fields), plain, Callback())
+    Predictor(model).save(tmp_path)
+    answers = Predictor.load(tmp_path).predict(
+        pd.DataFrame({"reply": ["awful", ""], "context": ["", "lovely"]})
+    )
+    assert answers["label"].tolist() == ["bad", "good"]

@@ -284,11 +284,11 @@ def test_the_stored_size_is_foreseen(tiny_encoder, tmp_path):
 def test_early_stopping_returns_to_the_best_epoch(monkeypatch):
     scripted, seen = iter([0.5, 0.9, 0.7, 0.8, 1.0]), []
 
-    def score(labels, probabilities):
+    def score(objective, truth, probabilities):
         seen.append(probabilities)
         return next(scripted)
 
-    monkeypatch.setattr("dissensus.models.neural.model.f1_weighted", score)
+    monkeypatch.setattr("dissensus.models.neural.model.as_objective", score)
     model = GruModel(SETUP, {"hidden_size": 8, "epochs": 9, "patience": 2})
     model.fit(EXAMPLES, EXAMPLES, Callback())
     assert len(seen) == 4

@@ -68,7 +68,7 @@ def test_the_split_of_the_cost_leads_the_page_with_its_computed_figure(folder):
         "contrast == 'test_set_part' and versus_condition == 'multi-majority' and model == 'sharp'"
     )
     assert page.index(f"Testing on them costs {part['value'].item():.3f}") < page.index("<section")
-    assert re.search(r'<section id="([^"]*)', page)[1] == "cross-testing"
+    assert re.findall(r'<section id="([^"]*)', page)[:2] == ["choice", "cross-testing"]
 
 
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="pdflatex is absent")
@@ -89,7 +89,7 @@ def test_any_subset_of_cells_renders_with_the_rest_missing(factorial, page_of, t
     page = page_of(replace(factorial, evaluations=evaluations))
     assert f"{10 - kept} of 10 combinations" in page
     assert ">missing<" in page
-    assert set(pd.read_csv(tmp_path / "results.csv")["run_id"]) == {e.run_id for e in evaluations}
+    assert set(pd.read_csv(tmp_path / "results.csv")["run_id"].dropna()) == {e.run_id for e in evaluations}
 
 
 def test_a_cell_that_cannot_exist_is_not_missing(page_of):
@@ -120,7 +120,7 @@ def test_users_text_stays_text(page_of):
 
 def test_sections_appear_only_where_the_study_supports_them():
     pure = sections_of(made_up_results({"conditions": {"pure": {"agreement": "unanimous"}}}, {"sharp": 0.4}))
-    assert list(pure) == ["best", "human", "models", "data", "costs"]
+    assert list(pure) == ["choice", "best", "human", "models", "data", "costs"]
     targets = sections_of(jury_results())
     assert targets.keys() - pure.keys() == {"juries", "disagreement", "training", "seeds"}
     assert "The jury strict" in targets["juries"].findings[0]
@@ -198,20 +198,25 @@ def test_a_class_that_any_best_model_mostly_misses_is_a_finding():
     results = made_up_results({"conditions": {"first": {}, "second": {}}}, {"sharp": 0.2}, size=900)
 
     def weak_classes(*evaluations):
-        findings = sections_of(replace(results, evaluations=list(evaluations)))["best"].findings
-        return [finding for finding in findings if "weak class" in finding]
+        sections = sections_of(replace(results, evaluations=list(evaluations)))
+        return [
+            found
+            for name in ("choice", "best")
+            for found in sections[name].findings
+            if "a class" in found or "weak class" in found
+        ]
 
     first, second = results.evaluations
     assert not weak_classes(first, second)
 
     furious = missing_the_furious(second).predictions.query("split == 'test' and label == 'furious'")
     recall = (furious.filter(regex="^p_").idxmax(axis=1) == "p_furious").mean()
-    [finding] = weak_classes(first, missing_the_furious(second))
-    assert re.search(f"second.*finds only {recall:.1%}", finding)
+    [finding] = weak_classes(missing_the_furious(second))
+    assert f"finds only {recall:.1%}" in finding
     assert finding.endswith(f"of the {len(furious)} test items labelled furious.")
 
-    [finding] = weak_classes(*map(missing_the_furious, results.evaluations))
-    assert re.search("first.*also misses most of a class in .second", finding)
+    [finding] = weak_classes(first, missing_the_furious(second))
+    assert re.search("misses most of a class when it is trained as .second", finding)
 
 
 def test_an_ensemble_that_wins_is_shown_beside_the_best_single_model():

@@ -8,8 +8,10 @@ from dissensus.models import model_class
 from dissensus.models.base import Callback, Setup
 from dissensus.serving.packaging import write_mlflow_model
 from dissensus.serving.predictor import Predictor
+from dissensus.stats.calibration import Calibration
+from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.metric import Scored
-from dissensus.stats.review import ReviewRule, ReviewSpec
+from dissensus.stats.review import Abstention, ReviewSpec
 
 
 @pytest.fixture(scope="session")
@@ -24,11 +26,12 @@ def fit_predictor(reviews):
         examples = Dataset.of(reviews.items, np.eye(3)[labels])
         model = model_class("lr")(Setup(classes=CLASSES, **setup), {"C": 10, "ngrams": 1})
         model.fit(examples, examples, Callback())
-        known = Scored(examples.truth, Predictor(model, 1.3).decide(reviews.items))
+        rule = DecisionRule(Calibration(1.3))
+        known = Scored(examples.truth, Predictor(model, rule).decide(reviews.items))
         return Predictor(
             model,
-            1.3,
-            ReviewRule.fit(known, ReviewSpec()),
+            rule,
+            Abstention(ReviewSpec(), known),
             common_words(reviews.items["text"]),
         )
 

@@ -157,5 +157,5 @@ def test_a_category_is_read_as_in_training_whatever_the_other_rows_hold(score, t
     model = model_class("lr")(Setup(classes=("a", "b"), columns={"app": "category"}), {"C": 100})
     model.fit(Dataset.of(table, np.eye(2)[[0, 1] * 4]), None, Callback())
     for other in ("2", "beta"):
-        answers = score({"text": ["tea"] * 2, "app": [typed, other]}, predictor=Predictor(model, 1))
+        answers = score({"text": ["tea"] * 2, "app": [typed, other]}, predictor=Predictor(model))
         assert answers["p_a"][0] == pytest.approx(model.predict_proba(Inputs(table))[0, 0])

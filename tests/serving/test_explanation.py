@@ -11,6 +11,8 @@ from dissensus.models.base import Callback, Setup
 from dissensus.serving import explanation
 from dissensus.serving.explanation import MAX_WORDS, Word, driving_words, word_weights
 from dissensus.serving.predictor import Predictor
+from dissensus.stats.calibration import Calibration
+from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.predictions import Predictions
 
 NEURAL = {"epochs": 8, "batch_size": 16, "patience": None, "dropout": 0.0, "mixed_precision": False}
@@ -45,7 +47,7 @@ def fitted(family, **extra):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_planted_word_is_shown_first(family, request):
     extra = {"checkpoint": str(request.getfixturevalue("tiny_encoder"))} if family == "encoder" else {}
-    predictor, test = Predictor(fitted(family, **extra), 1.5), planted(2, 18)
+    predictor, test = Predictor(fitted(family, **extra), DecisionRule(Calibration(1.5))), planted(2, 18)
     clued = test.take(np.flatnonzero(test.labels))
     shown = [driving_words(words)[0].text for words in word_weights(predictor, clued.table)]
     assert shown == ["awful", "plain"] * 6

@@ -17,9 +17,9 @@ def sample(size, classes, seed):
     return labels, probabilities, votes, np.array(list("abcd"[:classes]))
 
 
-def all_metrics(labels, probabilities, votes, names):
+def all_metrics(labels, probabilities, votes, names, ordinal=True):
     given = scored(labels, probabilities, names.tolist(), votes)
-    return {name: metric.value(given) for name, metric in metrics_for(names.tolist()).items()}
+    return {name: metric.value(given) for name, metric in metrics_for(names.tolist(), ordinal).items()}
 
 
 def same_as(expected):
@@ -38,8 +38,10 @@ def test_neither_order_nor_repeating_every_item_matters(size, classes, seed):
 def test_the_order_of_the_classes_does_not_matter(size, classes, seed):
     labels, probabilities, votes, names = sample(size, classes, seed)
     order = np.random.default_rng(seed).permutation(classes)
-    reordered = all_metrics(np.argsort(order)[labels], probabilities[:, order], votes[:, order], names[order])
-    assert reordered == same_as(all_metrics(labels, probabilities, votes, names))
+    reordered = all_metrics(
+        np.argsort(order)[labels], probabilities[:, order], votes[:, order], names[order], False
+    )
+    assert reordered == same_as(all_metrics(labels, probabilities, votes, names, False))
 
 
 @samples
@@ -47,5 +49,5 @@ def test_a_perfect_model_gets_the_best_value_of_each(size, classes, seed):
     labels, _, _, names = sample(size, classes, seed)
     certain = np.eye(classes)[labels]
     for name, value in all_metrics(labels, certain, 3 * certain, names).items():
-        is_loss = not metrics_for(names.tolist())[name].higher_is_better
+        is_loss = not metrics_for(names.tolist(), True)[name].higher_is_better
         assert np.isnan(value) or value == pytest.approx(0 if is_loss else 1), name

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, permutation_test
 from sklearn import metrics
 
 from dissensus.stats.bootstrap import Bootstrap
+from dissensus.stats.metric import Scored
 from dissensus.stats.metrics import class_metric_name, metrics_for
-from dissensus.stats.scores import score
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.scores import paired_difference, score
 from tests.stats.drawn import drawn, score_draws, scored
 
 
@@ -29,6 +31,10 @@ def by_scikit_learn(labels, probabilities, classes):
     for index, name in enumerate(("precision", "recall", "f1")):
         expected[f"{name}_weighted"] = weighted[index]
         expected |= {f"{name}_{label}": value for label, value in zip(classes, each[index], strict=True)}
+    for index, label in enumerate(classes):
+        expected[f"average_precision_{label}"] = metrics.average_precision_score(
+            labels == index, probabilities[:, index]
+        )
     confidence, correct = probabilities.max(axis=1), predicted == labels
     bins = np.digitize(confidence, np.linspace(0, 1, 16), right=True)
     gaps = [(bins == b).mean() * abs((confidence - correct)[bins == b].mean()) for b in set(bins)]
@@ -101,3 +107,37 @@ def test_many_items_are_scored_exactly_and_in_bounded_memory():
     tracemalloc.stop()
     assert peak < 120e6  # all of the weights at once would take 330 MB
     assert draws["auc"][0] == pytest.approx(metrics.roc_auc_score(labels, probabilities, multi_class="ovr"))
+
+
+def test_the_metrics_of_a_scale_match_scikit_learn():
+    given, known = scored(*drawn(300, 5)), metrics_for("abcde", ordinal=True)
+    sides = given.truth.labels, given.predictions.decisions
+    assert known["mae"].value(given) == pytest.approx(metrics.mean_absolute_error(*sides))
+    assert known["kappa_quadratic"].value(given) == pytest.approx(
+        metrics.cohen_kappa_score(*sides, weights="quadratic")
+    )
+    assert "mae" not in metrics_for("abcde")
+
+
+def test_a_share_near_its_limit_is_as_wide_as_wilsons_interval():
+    labels = np.repeat([0, 1], [40, 12])
+    decided = np.eye(2)[np.r_[np.zeros(51, int), 1]]
+    found, wilson = score(labels, decided, "ab")["recall_b"], binomtest(1, 12).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx((0, wilson.high))
+
+
+def test_the_paired_test_of_a_ranking_matches_scipys():
+    labels, first = drawn(60, 2)
+    second = (first + drawn(60, 2, seed=5)[1]) / 2
+    ours = scored(labels, first)
+    theirs = Scored(ours.truth, Predictions.of(second, "ab"))
+    value, p = paired_difference(metrics_for("ab")["auc"], ours, theirs)
+
+    def lead(a, b):
+        return metrics.roc_auc_score(labels, a) - metrics.roc_auc_score(labels, b)
+
+    reference = permutation_test(
+        (first[:, 1], second[:, 1]), lead, permutation_type="samples", n_resamples=600, rng=0
+    )
+    assert value.value == pytest.approx(reference.statistic)
+    assert p == pytest.approx(reference.pvalue, abs=0.06)

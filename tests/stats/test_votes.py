@@ -26,6 +26,12 @@ def test_vote_share_statistics_match_scipy():
             "vote_cross_entropy": np.mean(of_votes + stats.entropy(shares, PROBABILITIES, axis=1)),
             "vote_jensen_shannon": np.mean(jensenshannon(shares, PROBABILITIES, 2, axis=1) ** 2),
             "vote_manhattan": np.mean(list(map(cityblock, shares, PROBABILITIES))),
+            "vote_wasserstein": np.mean(
+                [
+                    stats.wasserstein_distance(range(3), range(3), *pair)
+                    for pair in zip(shares, PROBABILITIES, strict=True)
+                ]
+            ),
             "vote_entropy_correlation": stats.pearsonr(of_votes, of_model).statistic,
         }
     )

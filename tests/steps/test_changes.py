@@ -15,7 +15,7 @@ from dissensus.studies.plan import make_plan
 from dissensus.tracking import heartbeat
 from dissensus.tracking.curated import find_curated
 from dissensus.tracking.model_uris import downloaded_model
-from dissensus.tracking.searches import Search
+from dissensus.tracking.searches import planned_search
 from dissensus.tracking.store import Store
 
 NO_REPORT = ("curate", "tune", "evaluate", "register")
@@ -65,7 +65,7 @@ def test_other_data_never_reuses_or_mixes_with_old_results(tmp_path, write_study
     run_steps(make_plan(path), tmp_path)
     assert counts() == [3, 2, 3]
     results = pd.read_csv(tmp_path / "reports" / "small" / "results.csv")
-    assert set(results["run_id"]) == {runs_of(tmp_path, "evaluate")[-1].info.run_id}
+    assert set(results["run_id"].dropna()) == {runs_of(tmp_path, "evaluate")[-1].info.run_id}
 
 
 @pytest.mark.parametrize(
@@ -243,7 +243,7 @@ def test_the_key_of_a_search_covers_each_encoder_folder_in_its_grid(tmp_path, wr
     monkeypatch.chdir(tmp_path)
 
     def keys():
-        return [Search(curated, "majority", name, plan.model_spec(name)).present_key() for name in models]
+        return [planned_search(curated, plan, "majority", name).present_key() for name in models]
 
     before = keys()
     for name in ("second", "None"):

@@ -92,15 +92,19 @@ def test_the_figures_in_both_places_are_scikit_learns_on_the_stored_predictions(
         assert set(stored.index) == set(study.items.index[study.items["part"] != "train"])
         test = stored[(stored["split"] == "test") & stored["label"].notna()]
         probabilities = test.filter(regex="^p_").rename(columns=lambda name: name[2:]).sort_index(axis=1)
+        assert ("raw_" + test["prediction"]).equals(test.filter(regex="^raw_").idxmax(axis=1))
         expected = {
-            "f1_weighted": metrics.f1_score(test["label"], probabilities.idxmax(axis=1), average="weighted"),
+            "average_precision_content": metrics.average_precision_score(
+                test["label"] == "content", test["p_content"]
+            ),
+            "f1_weighted": metrics.f1_score(test["label"], test["prediction"], average="weighted"),
             "auc": metrics.roc_auc_score(test["label"], probabilities, multi_class="ovr"),
         }
         own = study.results.query("run_id == @run.info.run_id and tested_on == condition and slice == 'all'")
         for name, value in expected.items():
             row = own.set_index("metric").loc[name]
             assert [run.data.metrics[f"test_{name}"], row["value"]] == pytest.approx([value] * 2, abs=1e-6)
-            low = pytest.approx(row["ci_low"], abs=1e-6, nan_ok=probabilities.idxmax(axis=1).nunique() == 1)
+            low = pytest.approx(row["ci_low"], abs=1e-6, nan_ok=test["prediction"].nunique() == 1)
             assert run.data.metrics[f"test_{name}_ci_low"] == low
             assert (row["n"], row["trials"]) == (len(test), 2)
 
@@ -145,7 +149,7 @@ def test_every_logged_model_gives_the_stored_probabilities_from_raw_text(study, 
         )
         expected = stored.filter(regex="^p_")
         assert answers[expected.columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)
-        assert ("p_" + answers["label"]).tolist() == expected.idxmax(axis=1).tolist()
+        assert answers["label"].tolist() == stored["prediction"].tolist()
         flags = stored.filter(regex="^(needs_review|in_set_)")
         assert flags.shape[1] == 4
         assert answers[flags.columns].equals(flags)
@@ -162,9 +166,10 @@ def test_a_model_of_unanimous_items_is_calibrated_and_thresholded_on_all_labelle
     served = stored.filter(regex="^p_").sort_index(axis=1)
     losses = [
         metrics.log_loss(labels, (served**power).div((served**power).sum(axis=1), axis=0))
-        for power in (1, 0.97, 1.03)
+        for power in (1, 0.9, 1.1)
     ]
     assert losses[0] == min(losses)
+    assert served.mean().tolist() == pytest.approx(labels.value_counts(normalize=True).sort_index(), abs=1e-4)
     assert stored["needs_review"].sum() == len(labels) // 5
 
 
@@ -178,7 +183,7 @@ def test_each_version_has_a_card_and_takes_another_review_setting(study, trackin
     for part in (
         "simulated data",
         "all agree",
-        "labelled validation items",
+        "validation items of the whole task",
         "guest book",
         "\\<very/furious\\>",
     ):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dissensus.corpus.dataset import Holdout
 from dissensus.errors import InputError
 from dissensus.models.base import Callback, Setup
 from dissensus.tuning.fitting import run_task
@@ -25,13 +26,14 @@ def test_workers_divide_the_cores_and_get_a_gpu_each(monkeypatch, asked, threads
 
 
 def test_a_local_pool_outlives_a_worker_and_keeps_neural_trials_to_its_gpus():
-    task = FitTask("lr", Setup(classes=CLASSES), [{"C": 2}], TuningData("planted", planted(0), planted(1)))
+    data = TuningData("planted", planted(0), Holdout(planted(1), np.ones(240, bool)))
+    task = FitTask("lr", Setup(classes=CLASSES), [{"C": 2}], data)
     with closing(ProcessPool(1, ["0"])) as pool:
         os.kill(pool._workers[0].process.pid, signal.SIGKILL)
         pool.submit(task, Callback())
         assert not pool.has_room(neural=True)
         _, [fit] = pool.next_done()
-        assert np.array_equal(fit.raw, run_task(task, Callback())[0].raw)
+        assert np.array_equal(fit.predictions.raw, run_task(task, Callback())[0].predictions.raw)
 
         pool.submit(replace(task, variants=[{"C": -1}]), Callback())
         with pytest.raises(InputError, match="greater than 0"):

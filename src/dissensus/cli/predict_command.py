@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from dissensus.cli.corpus_commands import corpus_spec, split_list, with_column_options
-from dissensus.errors import InputError, listing
+from dissensus.errors import InputError, listing, printable
 
 
 def _option(panel: str, shape: str, about: str, **limits: Any) -> Any:
@@ -36,7 +36,7 @@ def predict(
     ] = None,
     target_error: Annotated[
         float | None,
-        _option("Answers", "SHARE", "Flag items until the rest have this error rate.", min=0, max=1),
+        _option("Answers", "SHARE", "Flag items until each class has this error rate.", min=0, max=1),
     ] = None,
     explain: Annotated[
         bool, Option("--explain", help="Add the words that drove each decision.", rich_help_panel="Answers")
@@ -68,12 +68,21 @@ def predict(
         )
     check_output(out, paths[0])
 
+    from dissensus.render.formats import counted
     from dissensus.serving.batch import score_file
     from dissensus.serving.packaging import read_mlflow_model
+    from dissensus.stats.review import Abstention
     from dissensus.tracking.model_uris import downloaded_model
 
     with downloaded_model(model, home) as folder:
         predictor = read_mlflow_model(folder)
+    if target_error and isinstance(predictor.review, Abstention):
+        for name, size in predictor.review.too_rare(target_error).items():
+            say(
+                printable(
+                    f"The target may not hold for {name}, which had {counted(size, 'validation item')}."
+                )
+            )
     scored = score_file(
         predictor,
         paths[0],

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 
 from dissensus.corpus.tasks import Task
 from dissensus.corpus.text import Cleaning, clean
+from dissensus.stats.metric import Metric
 from dissensus.stats.truth import Tally, Truth
 
 T = TypeVar("T")
@@ -104,3 +106,33 @@ def build_dataset(
     if "marks" in rows and rows["marks"].notna().all():
         dataset.rationale_masks = list(rows["marks"])
     return dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """A split that is held out. A model in use meets all of its items, whichever its condition keeps."""
+
+    whole: Dataset  # its targets are the vote shares
+    kept: np.ndarray
+
+    @classmethod
+    def of(cls, items: pd.DataFrame, truth: Truth, kept_ids: pd.Series) -> Self:
+        return cls(Dataset(items, truth.votes.shares, truth), items["item_id"].isin(kept_ids).to_numpy())
+
+    @cached_property
+    def truth(self) -> Truth:
+        """Of all items, with a label for the condition's alone."""
+        return self.whole.truth.labelling(self.kept)
+
+    @cached_property
+    def own(self) -> Dataset:
+        """The condition's items, with their labels as targets."""
+        own = self.whole.take(np.flatnonzero(self.kept))
+        return replace(own, targets=np.eye(len(own.truth.classes))[own.labels])
+
+    @cached_property
+    def rest(self) -> Dataset:
+        return self.whole.take(np.flatnonzero(~self.kept))
+
+    def counted_by(self, objective: Metric) -> Dataset:
+        return self.whole if objective.needs == "votes" else self.own

@@ -1,7 +1,7 @@
 """Tasks: how votes become the labels that models learn and are scored against."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.tally import tally
 from dissensus.errors import InputError, listing, located, unknown
 from dissensus.settings import Settings
+from dissensus.stats.metric import Metric
+from dissensus.stats.metrics import METRICS, class_metric_name, metrics_for
 from dissensus.stats.truth import Tally, Truth
 
 
@@ -29,6 +31,31 @@ class Task(Settings):
 
     classes: dict[str, list[str]] = {}  # each new class with the labels that it covers; empty keeps them
     threshold: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default={}, max_length=1)
+    kind: Literal["nominal", "ordinal"] | None = None  # by default ordinal if it keeps a corpus's scale
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        """What a short table shows beside the objective."""
+        own = ("mae", "kappa_quadratic") if self.kind == "ordinal" else ("f1_weighted", "f1_macro")
+        return "accuracy", *own, "auc", "ece"
+
+    def metrics(self, classes: Sequence[str]) -> dict[str, Metric]:
+        return metrics_for(classes, self.kind == "ordinal")
+
+    def find_metric(self, typed: str, classes: Sequence[str]) -> Metric:
+        """The metric that a study file means. A class in its name is spelt as the readers allow."""
+        known = self.metrics(classes)
+        for entry in (entry for entry in METRICS if entry.per_class and typed.lower() not in known):
+            prefix, label = typed[: len(entry.name) + 1], typed[len(entry.name) + 1 :]
+            if prefix.lower() == f"{entry.name}_" and label_key(label) in map(label_key, classes):
+                return known[class_metric_name(entry.name, find_label(label, classes))]
+        if found := known.get(typed) or known.get(typed.lower()):
+            return found
+        if typed.lower() in metrics_for(classes, ordinal=True):
+            raise InputError(
+                f"'{typed}' needs a scale. Give the corpus 'ordinal: true', or the task 'kind: ordinal'."
+            )
+        raise InputError(unknown("metric", typed, known, most=len(known)))
 
     def class_names(self, labels: Sequence[str]) -> tuple[str, ...]:
         return tuple(self.classes or labels)
@@ -52,7 +79,7 @@ class Task(Settings):
         classes = self.class_names(labels)
         counted = tally(self.map_votes(votes, labels), items["item_id"], classes)
         groups = items["group"].to_numpy(object) if "group" in items else None
-        return Truth(classes, self.labels(counted, classes), counted, groups)
+        return Truth(classes, self.labels(counted, classes), counted, groups, self.kind == "ordinal")
 
     def class_of(self, labels: Sequence[str]) -> dict[str, str]:
         """For each of the corpus's `labels`."""

@@ -12,6 +12,7 @@ from dissensus.corpus.rationales import marked_tokens
 from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
 from dissensus.corpus.tasks import find_label
 from dissensus.errors import InputError, located
+from dissensus.evaluation.baseline import class_shares, constant_predictions
 from dissensus.evaluation.explanations import MEASURES, post_scores
 from dissensus.evaluation.label_map import Entry, LabelMap, map_labels
 from dissensus.evaluation.selection import Selection, select_items
@@ -66,8 +67,8 @@ def assess_model(
 ) -> Assessment:
     """Items that have one of the `learnt` texts are left out."""
     label_map = map_labels(request.label_map, corpus.classes, predictor.model.setup.classes)
-    selection = select_items(corpus, label_map.task, request.part, learnt)
-    items, bootstrap = selection.items, selection.truth.bootstrap
+    selection = select_items(corpus, label_map.task_with(predictor.threshold), request.part, learnt)
+    items, bootstrap = selection.labelled_items, selection.truth.labelled.bootstrap
     with located("--by"):
         columns = [column for wanted in request.by for column in find_columns(corpus, wanted)]
         slices = {column: _slices(items[column]) for column in columns}
@@ -76,19 +77,20 @@ def assess_model(
         members = memberships(corpus, request.subgroups) if request.subgroups else None
     marked = _rationales(corpus, items) if request.explain else {}
 
-    batches = map(predictor.inputs, _batches(items, _BATCH_ITEMS, "Predicting"))
+    batches = map(predictor.inputs, _batches(selection.items, _BATCH_ITEMS, "Predicting"))
     scored = Scored(
         selection.truth, label_map.apply(Predictions.joined(list(map(predictor.predictions, batches))))
     )
-    metrics = [
-        m for m in metrics_for(label_map.classes).values() if m.needs != "votes" and "_raw" not in m.name
-    ]
+    metrics = metrics_for(label_map.classes)
+    shares = class_shares(selection.truth, metrics["accuracy"])
+    baseline = Scored(selection.truth, constant_predictions(shares, selection.truth, metrics["accuracy"]))
     results = [
-        Result("overall", "", "all", name, value, len(items))
-        for name, value in evaluate(scored, metrics).items()
+        Result(section, "", "all", name, value, len(metrics[name].counted(scored).truth))
+        for section, side in (("overall", scored), ("baseline", baseline))
+        for name, value in evaluate(side).items()
     ]
-    correct, measures = scored.correct, {}
-    if (flagged := scored.predictions.needs_review) is not None:
+    correct, measures = scored.labelled.correct, {}
+    if (flagged := scored.labelled.predictions.needs_review) is not None:
         measures["review", "", "all", "needs_review"] = mean_among(flagged)
         measures["review", "", "flagged", "accuracy"] = mean_among(correct, flagged)
         measures["review", "", "rest", "accuracy"] = mean_among(correct, ~flagged)
@@ -97,10 +99,12 @@ def assess_model(
             ("by", column, name, "accuracy"): mean_among(correct, mask) for name, mask in masks.items()
         }
     if marked:
-        measures |= dict(_explanation_measures(predictor, selection, marked, correct))
+        measures |= dict(_explanation_measures(predictor, items, marked, correct))
     results += [Result(*key, value, measures[key].n) for key, value in estimates(bootstrap, measures).items()]
     figures = (
-        None if members is None else measure_subgroups(members, pd.Index(items["item_id"]), scored, harmless)
+        None
+        if members is None
+        else measure_subgroups(members, pd.Index(selection.items["item_id"]), scored, harmless)
     )
     return Assessment(label_map, selection, results, figures)
 
@@ -146,11 +150,11 @@ def _batches(items: pd.DataFrame, size: int, doing: str) -> Iterator[pd.DataFram
 
 
 def _explanation_measures(
-    predictor: Predictor, selection: Selection, marked: dict[str, np.ndarray], correct: np.ndarray
+    predictor: Predictor, items: pd.DataFrame, marked: dict[str, np.ndarray], correct: np.ndarray
 ) -> Iterator[tuple[tuple[str, str, str, str], Measure]]:
-    explained = selection.items["item_id"].isin(list(marked)).to_numpy()
+    explained = items["item_id"].isin(list(marked)).to_numpy()
     scores = np.zeros((len(explained), len(MEASURES), 2))
-    for posts in _batches(selection.items[explained], _BATCH_POSTS, "Explaining"):
+    for posts in _batches(items[explained], _BATCH_POSTS, "Explaining"):
         weighed = zip(posts["text"], word_weights(predictor, posts), posts["item_id"], strict=True)
         scores[posts.index] = [post_scores(text, words, marked[item]) for text, words, item in weighed]
     # The words of a wrong answer speak for another class than the one that the annotators gave reasons for.

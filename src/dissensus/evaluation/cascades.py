@@ -15,9 +15,9 @@ class CascadeFigures:
     cascade: Evaluation
     cheap: Evaluation
     costly: Evaluation
-    f1_change: Estimate  # against the costly member
+    change: Estimate  # against the costly member
     speeds: np.ndarray  # items per second at each threshold, worked out from the members' measured ones
-    f1: np.ndarray
+    scores: np.ndarray
 
     @property
     def speed_up(self) -> float:

@@ -2,22 +2,36 @@
 
 from dataclasses import replace
 
+from dissensus.evaluation.choice import Candidate
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast, corrected
 from dissensus.evaluation.slices import slice_measures
 from dissensus.stats.bootstrap import estimate
+from dissensus.stats.metrics import metrics_for
 from dissensus.stats.scores import paired_difference
 from dissensus.stats.significance import mann_whitney, paired_test
+from dissensus.stats.truth import Truth
+
+_SOFT_SCORE = "vote_cross_entropy"
 
 
 def model_contrasts(held: HeldOut) -> list[Contrast]:
-    """Each model minus its condition's champion, which was chosen without these items."""
+    """Each model, and the baseline, minus its condition's champion, which was chosen without these items."""
     contrasts = []
     for condition, champion in held.champions.items():
         rivals = [e for e in held.cells.values() if e.condition == condition and e is not champion]
         contrasts += corrected([objective_contrast(held, "model", rival, champion) for rival in rivals])
+        contrasts += corrected([objective_contrast(held, "model", held.baseline(condition), champion)])
     return contrasts
+
+
+def choice_contrasts(held: HeldOut, ranking: list[Candidate]) -> list[Contrast]:
+    """The other conditions' champions, and the baseline, minus the model to deploy, on the whole task."""
+    best, *others = (candidate.evaluation for candidate in ranking)
+    rivals, population = [*others, held.baseline(best.condition)], held.populations[best.condition]
+    contrasts = [objective_contrast(held, "choice", rival, best, population) for rival in rivals]
+    return corrected([replace(contrast, tested_on="") for contrast in contrasts])
 
 
 def condition_contrasts(held: HeldOut) -> list[Contrast]:
@@ -40,6 +54,14 @@ def condition_contrasts(held: HeldOut) -> list[Contrast]:
                 u, p = mann_whitney(ours.observations, other.observations)
                 row = replace(row, mann_whitney_u=u, mann_whitney_p=p)
             by_measure.setdefault((part, metric), []).append(row)
+        if held.samples[evaluation.condition].votes.disagreed.any() and overall[-1].metric != _SOFT_SCORE:
+            value, p_value = paired_difference(
+                metrics_for(())[_SOFT_SCORE], held.scored(evaluation), held.scored(versus)
+            )
+            row = replace(overall[-1], contrast="condition_slice", metric=_SOFT_SCORE, n=len(held.item_ids))
+            by_measure.setdefault(("all", _SOFT_SCORE), []).append(
+                replace(row, estimate=value, p_value=p_value)
+            )
     # One family of all slices could grow until no p-value that the test can give would pass.
     return [row for family in (overall, *by_measure.values()) for row in corrected(family)]
 
@@ -47,7 +69,8 @@ def condition_contrasts(held: HeldOut) -> list[Contrast]:
 def gap_contrasts(held: HeldOut) -> list[Contrast]:
     """Accuracy on agreed items minus accuracy on disagreed ones. These are different items, so unpaired."""
     contrasts = []
-    for (condition, model), evaluation in held.cells.items():
+    for evaluation in held.with_baselines():
+        condition, model = evaluation.condition, evaluation.model
         sample, measures = held.samples[condition].labelled, slice_measures(held, held.scored(evaluation))
         if gap := measures.get(("all", "agreement_gap")):
             agreed, disagreed = (measures[part, "accuracy"].observations for part in ("agreed", "disagreed"))
@@ -69,8 +92,10 @@ def gap_contrasts(held: HeldOut) -> list[Contrast]:
     return contrasts
 
 
-def objective_contrast(held: HeldOut, name: str, evaluation: Evaluation, versus: Evaluation) -> Contrast:
-    metric, ours = held.objective(evaluation.condition), held.scored(evaluation)
+def objective_contrast(
+    held: HeldOut, name: str, evaluation: Evaluation, versus: Evaluation, truth: Truth | None = None
+) -> Contrast:
+    metric, ours = held.objective(evaluation.condition), held.scored(evaluation, truth)
     value, p_value = paired_difference(metric, ours, held.scored(versus, ours.truth))
     return Contrast(
         contrast=name,
@@ -79,6 +104,7 @@ def objective_contrast(held: HeldOut, name: str, evaluation: Evaluation, versus:
         versus_condition=versus.condition,
         versus_model=versus.model,
         tested_on=evaluation.condition,
+        metric=metric.name,
         estimate=value,
         n=len(metric.counted(ours).truth),
         p_value=p_value,

@@ -9,7 +9,7 @@ from dissensus.evaluation.rows import CHAMPION, Contrast
 from dissensus.stats.bootstrap import estimate
 from dissensus.studies.schema import Factorial
 
-_Sum = list[tuple[float, str, str]]  # of factor x weighted F1 (trained on, tested on)
+_Sum = list[tuple[float, str, str]]  # of factor x merit (trained on, tested on)
 
 
 def factorial_contrasts(held: HeldOut) -> list[Contrast]:
@@ -18,25 +18,26 @@ def factorial_contrasts(held: HeldOut) -> list[Contrast]:
     if design is None:
         return []
     draws: dict[tuple[str, str, str], np.ndarray] = {}
+    chosen = {(e.condition, e.model): e for e in held.with_baselines()}
 
-    def f1(trained_on: str, model: str, tested_on: str) -> np.ndarray:
-        evaluation = held.champions[trained_on] if model == CHAMPION else held.cells[trained_on, model]
+    def merit(trained_on: str, model: str, tested_on: str) -> np.ndarray:
+        evaluation = held.champions[trained_on] if model == CHAMPION else chosen[trained_on, model]
         key = (trained_on, evaluation.model, tested_on)
         if key not in draws:
             scored = held.scored(evaluation, held.samples[tested_on])
-            statistic = held.objective(tested_on).statistic(scored)
-            draws[key] = held.joint.apply(lambda weights: statistic(weights[scored.truth.rows]))
+            statistic = (metric := held.by_test_set(tested_on)).statistic(scored)
+            draws[key] = metric.sign * held.joint.apply(lambda weights: statistic(weights[scored.truth.rows]))
         return draws[key]
 
-    available = {*held.cells, *((condition, CHAMPION) for condition in held.champions)}
+    available = {*chosen, *((condition, CHAMPION) for condition in held.champions)}
     contrasts = []
     for name, condition, versus, terms in _definitions(design):
-        for model in [*held.results.models, CHAMPION]:
+        for model in [*held.results.models, CHAMPION, held.study.baseline]:
             # Champions may be of different families, a difference that would pass for the training part.
             if model == CHAMPION and name.endswith("_part"):
                 continue
             if all((own, model) in available and other in held.same_task(own) for _, own, other in terms):
-                total = np.sum([factor * f1(own, model, other) for factor, own, other in terms], axis=0)
+                total = np.sum([factor * merit(own, model, other) for factor, own, other in terms], axis=0)
                 test_sets = sorted({other for _, _, other in terms})
                 contrasts.append(
                     Contrast(
@@ -45,6 +46,7 @@ def factorial_contrasts(held: HeldOut) -> list[Contrast]:
                         model=model,
                         versus_condition=versus,
                         tested_on=test_sets[0] if len(test_sets) == 1 else "",
+                        metric=held.by_test_set(condition).name,
                         estimate=estimate(total),
                         n=len({row for other in test_sets for row in held.samples[other].rows}),
                     )
@@ -57,7 +59,7 @@ def lead_family(held: HeldOut, conditions: Sequence[str], among: Sequence[str]) 
     complete = [model for model in among if all((name, model) in held.cells for name in conditions)]
     return max(
         complete,
-        key=lambda model: sum(held.cells[name, model].validation_f1 for name in conditions),
+        key=lambda model: sum(held.merit(held.cells[name, model]) for name in conditions),
         default=None,
     )
 

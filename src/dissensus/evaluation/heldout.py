@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 
+import numpy as np
 import pandas as pd
 
 from dissensus.corpus.tasks import Task
+from dissensus.evaluation.baseline import class_shares, constant_predictions
 from dissensus.evaluation.results import Evaluation, StudyResults
 from dissensus.stats.bootstrap import Bootstrap
 from dissensus.stats.metric import Metric, Scored
@@ -20,6 +23,7 @@ class Part:
     def __init__(self, results: StudyResults, split: str) -> None:
         self.results, self.study, corpus = results, results.study, results.corpus
         self.items = corpus.items[corpus.items["split"] == split].sort_values("item_id")
+        self._split = split
         self.item_ids = pd.Index(self.items["item_id"])
         self.votes = corpus.votes[corpus.votes["item_id"].isin(self.item_ids)]
         # A population labels every item that the task can, which is what a model meets in use.
@@ -46,7 +50,10 @@ class Part:
         key = (evaluation.condition, evaluation.model, evaluation.repeat)
         if key not in self._predictions:
             classes = self.samples[evaluation.condition].classes
-            self._predictions[key] = Predictions.from_table(evaluation.predictions, self.item_ids, classes)
+            unflattered = evaluation.cross_fitted if self._split == "validation" else None
+            self._predictions[key] = Predictions.from_table(
+                evaluation.predictions if unflattered is None else unflattered, self.item_ids, classes
+            )
         return self._predictions[key]
 
     def scored(self, evaluation: Evaluation, truth: Truth | None = None) -> Scored:
@@ -69,20 +76,59 @@ class HeldOut(Part):
         wanted = ((condition, model) for condition in self.conditions for model in results.models)
         self.cells = {cell: first_seed[cell] for cell in wanted if cell in first_seed}
         self.champions = {e.condition: e for e in self.cells.values() if e.champion}
+        self._objectives = {
+            name: self.study.objective_of(name, truth.classes) for name, truth in self.samples.items()
+        }
+        self._baselines: dict[str, Evaluation] = {}
+        self._shares: dict[Truth, np.ndarray] = {}
 
     @cached_property
     def validation(self) -> Part:
         return Part(self.results, "validation")
 
     def objective(self, condition: str) -> Metric:
-        return metrics_for(self.samples[condition].classes)["f1_weighted"]
+        return self._objectives[condition]
+
+    def baseline(self, condition: str) -> Evaluation:
+        """With the class shares of the task's training items, and the answer that is best on validation."""
+        if condition not in self._baselines:
+            corpus, objective, truth = (
+                self.results.corpus,
+                self.objective(condition),
+                self.validation.samples[condition],
+            )
+            if (task := self.populations[condition]) not in self._shares:
+                training = corpus.items[corpus.items["split"] == "train"]
+                self._shares[task] = class_shares(
+                    self.task(condition).truth(training, corpus.votes, corpus.classes), objective
+                )
+            given, item_ids = (
+                constant_predictions(self._shares[task], truth, objective),
+                self.validation.item_ids.append(self.item_ids),
+            )
+            table = given[np.zeros(len(item_ids), int)].to_table().assign(item_id=item_ids)
+            self._baselines[condition] = Evaluation(
+                condition, self.study.baseline, objective.value(Scored(truth, given)), table
+            )
+        return self._baselines[condition]
+
+    def with_baselines(self) -> list[Evaluation]:
+        """The cells, with each condition's baseline after its models."""
+        by_condition = groupby(self.cells.values(), key=lambda e: e.condition)
+        return [e for condition, models in by_condition for e in (*models, self.baseline(condition))]
+
+    def by_test_set(self, condition: str) -> Metric:
+        """For comparing test sets: the objective, unless that covers all items in every condition."""
+        objective = self.objective(condition)
+        return metrics_for(())["f1_macro"] if objective.needs == "votes" else objective
+
+    def merit(self, evaluation: Evaluation) -> float:
+        return self.objective(evaluation.condition).merit(evaluation.validation_score)
 
     def lead(self, evaluations: Sequence[Evaluation]) -> Evaluation:
         """The best by validation. Such scores compare only on the same items, so on the fullest set."""
         fullest = max((self.samples[e.condition] for e in evaluations), key=lambda sample: len(sample.rows))
-        return max(
-            (e for e in evaluations if self.samples[e.condition] is fullest), key=lambda e: e.validation_f1
-        )
+        return max((e for e in evaluations if self.samples[e.condition] is fullest), key=self.merit)
 
     def main(self, evaluations: Sequence[Evaluation]) -> Evaluation:
         """To speak of first: the lead on the task with the most classes, if possible without a leak."""

@@ -7,12 +7,12 @@ import numpy as np
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.rows import Contrast
 from dissensus.stats.bootstrap import Estimate, estimate
+from dissensus.stats.metric import Metric
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.votes import HeldOutVotes
 
 ANNOTATOR = "(annotator)"
-_METRICS = ("accuracy", "f1_weighted")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class HumanReference:
     """Of one task."""
 
     conditions: list[str]
+    metric: Metric  # beside accuracy, which flatters whoever answers with the commonest class
     scored: int  # votes
     tied: int  # votes skipped because the others tie
     alone: int  # votes skipped because their item has no other
@@ -44,13 +45,24 @@ def human_references(held: HeldOut) -> list[HumanReference]:
 
 
 def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> HumanReference:
+    objective, metrics = (
+        held.objective(conditions[0]),
+        metrics_for(held.samples[conditions[0]].classes, ordinal=True),
+    )
+    main = (
+        objective if objective.needs == "decisions" and objective.name != "accuracy" else metrics["f1_macro"]
+    )
+
     def draws(model: Predictions | None) -> dict[str, np.ndarray]:
-        metrics = metrics_for(held.samples[conditions[0]].classes)
-        return {name: held.joint.apply(votes.statistic(metrics[name], model)) for name in _METRICS}
+        return {
+            name: held.joint.apply(votes.statistic(metrics[name], model))
+            for name in dict.fromkeys(["accuracy", "f1_weighted", main.name])
+        }
 
     human = draws(None)
     models, contrasts = {}, []
-    for (condition, model), evaluation in held.cells.items():
+    for evaluation in held.with_baselines():
+        condition, model = evaluation.condition, evaluation.model
         if condition not in conditions:
             continue
         for metric, values in draws(held.predictions(evaluation)).items():
@@ -72,4 +84,6 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
         metric: estimate(values, votes.scored if metric == "accuracy" else None)
         for metric, values in human.items()
     }
-    return HumanReference(conditions, votes.scored, votes.tied, votes.alone, annotator, models, contrasts)
+    return HumanReference(
+        conditions, main, votes.scored, votes.tied, votes.alone, annotator, models, contrasts
+    )

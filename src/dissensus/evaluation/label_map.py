@@ -24,6 +24,11 @@ class LabelMap:
     def classes(self) -> tuple[str, ...]:
         return tuple(self.task.classes)
 
+    def task_with(self, threshold: dict[str, float]) -> Task:
+        """`threshold` is that of the model's own task, so that a share is labelled as in its study."""
+        named = {name: threshold[own[0]] for name, own in self.model_classes.items() if own[0] in threshold}
+        return self.task.model_copy(update={"threshold": named})
+
     def apply(self, own: Predictions) -> Predictions:
         """In `classes`. The served label decides, although another label's classes may add up to more."""
         covers = np.array(

@@ -1,11 +1,12 @@
 """What features beside the text add: overall, by when they are known, and column by column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dissensus.evaluation.comparisons import objective_contrast, text_only_twin
 from dissensus.evaluation.heldout import HeldOut
+from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast, corrected
 from dissensus.stats.bootstrap import estimate
 from dissensus.stats.metric import Scored
@@ -36,13 +37,23 @@ def metadata_gains(held: HeldOut) -> list[Gain]:
         for (condition, model), evaluation in held.cells.items()
         if (twin := text_only_twin(held, condition)) and (twin, model) in held.cells
     ]
-    contrasts = corrected([objective_contrast(held, "metadata_gain", *pair) for pair in pairs])
+    contrasts = corrected([_gain(held, "metadata_gain", *pair) for pair in pairs])
     gains = []
     for contrast, pair in zip(contrasts, pairs, strict=True):
         now, before = (held.scored(evaluation).labelled.correct for evaluation in pair)
         known = tier(held.study, contrast.condition)
         gains.append(Gain(contrast, known, int((now & ~before).sum()), int((before & ~now).sum())))
     return gains
+
+
+def _gain(held: HeldOut, name: str, evaluation: Evaluation, versus: Evaluation) -> Contrast:
+    """Positive where the model is better, whichever way the objective runs."""
+    contrast = objective_contrast(held, name, evaluation, versus)
+    return (
+        contrast
+        if held.objective(evaluation.condition).higher_is_better
+        else replace(contrast, estimate=-contrast.estimate)
+    )
 
 
 def tier_contrasts(held: HeldOut) -> list[Contrast]:
@@ -63,7 +74,7 @@ def tier_contrasts(held: HeldOut) -> list[Contrast]:
         ]
         if earlier:
             fullest = max(earlier, key=lambda name: (rank[name], len(features[name])))
-            contrasts.append(objective_contrast(held, "tier_gain", evaluation, held.cells[fullest, model]))
+            contrasts.append(_gain(held, "tier_gain", evaluation, held.cells[fullest, model]))
     return corrected(contrasts)
 
 
@@ -73,14 +84,16 @@ def _features(study: Study, condition: str) -> set[str | None]:
 
 
 def permutation_contrasts(held: HeldOut) -> list[Contrast]:
-    """The weighted F1 that a model loses when one column is shuffled, as a mean over the shuffles."""
+    """What a model loses by the objective when one column is shuffled, as a mean over the shuffles."""
     contrasts = []
     for (condition, model), evaluation in held.cells.items():
         if evaluation.permuted is None:
             continue
-        metric, sample = held.objective(condition), held.samples[condition].labelled
-        item_ids = held.item_ids[held.samples[condition].rows]
-        intact = metric.draws(held.scored(evaluation).labelled)
+        metric, whole = held.objective(condition), held.scored(evaluation)
+        sample, intact = metric.counted(whole).truth, metric.draws(whole)
+        item_ids = held.item_ids if sample is whole.truth else held.item_ids[whole.truth.rows]
+        if not item_ids.isin(evaluation.permuted["item_id"]).all():
+            continue  # it was evaluated for an objective that counts fewer items
         for column, frame in evaluation.permuted.groupby("column"):
             shuffles = (
                 Predictions.from_table(part, item_ids, sample.classes) for _, part in frame.groupby("shuffle")
@@ -93,7 +106,8 @@ def permutation_contrasts(held: HeldOut) -> list[Contrast]:
                     model=model,
                     detail=str(column),
                     tested_on=condition,
-                    estimate=estimate(np.mean(intact - np.array(shuffled), axis=0)),
+                    metric=metric.name,
+                    estimate=estimate(metric.sign * np.mean(intact - np.array(shuffled), axis=0)),
                     n=len(sample),
                 )
             )

@@ -9,7 +9,7 @@ COSTS = ("search_seconds", "fit_seconds", "predict_seconds", "items_per_second")
 
 
 def seed_scores(held: HeldOut) -> dict[tuple[str, str], list[float]]:
-    """The weighted F1 of each seed, for the cells that have more than one."""
+    """The objective on the test items for each seed, for the cells that have more than one."""
     scores: dict[tuple[str, str], list[float]] = {}
     for evaluation in _all_seeds(held):
         value = held.objective(evaluation.condition).value(held.scored(evaluation))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from dissensus.stats.decisions import OperatingPoint
 from dissensus.studies.schema import Budget, Study
 
 
@@ -35,26 +36,34 @@ class CuratedCorpus:
 class Evaluation:
     """One search's winner, fitted with one seed, on the held-out items."""
 
-    run_id: str
     condition: str
     model: str
-    repeat: int  # 0 for the first seed
-    settings: dict[str, object]
-    trials: int  # finished ones
-    failed_trials: int
-    validation_f1: float  # the weighted F1 on the condition's validation items
-    champion: bool  # the condition's best model by validation; true on each of its repeats
-    temperature: float
+    validation_score: float  # the objective on the condition's validation items
     predictions: pd.DataFrame  # predictions.parquet
+    run_id: str = ""  # the baseline has no run, and none of what follows
+    repeat: int = 0  # for the first seed
+    settings: dict[str, object] = field(default_factory=dict)
+    trials: int = 0  # finished ones
+    failed_trials: int = 0
+    champion: bool = False  # the condition's best model by validation; true on each of its repeats
+    temperature: float = 1.0
     # `search_seconds`, `fit_seconds`, `predict_seconds`, `items_per_second`, and a cascade's `cheap_share`
-    costs: dict[str, float]
-    device: str
+    costs: dict[str, float] = field(default_factory=dict)
+    device: str = ""
     # Test predictions with one input column shuffled: `column`, `shuffle`, `item_id`, `p_<class>`.
     permuted: pd.DataFrame | None = None
     # Test predictions of each jury of a model with a head per annotator: `jury`, `item_id`, `p_<class>`.
     juries: pd.DataFrame | None = None
     jurors: dict[str, dict[str, float]] = field(default_factory=dict)  # jury to annotator to weight
     members: tuple[str, ...] = ()  # of an ensemble or a cascade
+    cross_fitted: pd.DataFrame | None = None  # their validation predictions, by rules learnt without the item
+    point: OperatingPoint | None = None
+    tuned_for: str = ""  # the title of the objective that its search went by
+
+    @property
+    def outdated(self) -> bool:
+        """Of format 1: calibrated by a temperature alone, with a review rule for all classes together."""
+        return "prediction" not in self.predictions
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,15 @@ from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import tidy
 from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.metric import Scored
 from dissensus.stats.ranking import Auc
-from dissensus.stats.review import ReviewRule, ReviewSpec, risk_curve
+from dissensus.stats.review import Abstention, ReviewSpec, risk_curve
 from dissensus.stats.scores import Measure, estimates, mean_among
 from dissensus.stats.statistic import RankStatistic, difference, mean
 from dissensus.stats.truth import Truth
 
 BUDGETS = (0.05, 0.1, 0.2, 0.3, 0.5)
+TARGET_ERRORS = (0.05, 0.1, 0.2)
 SERVED = "served"
 
 
@@ -25,7 +27,7 @@ class ReviewRow:
 
     condition: str
     model: str
-    setting: str  # SERVED, or another review budget
+    setting: str  # SERVED, or another review budget or target error
     slice: str
     metric: str
     estimate: Estimate
@@ -37,7 +39,7 @@ class ReviewRow:
 class ReviewFigures:
     evaluation: Evaluation
     sample: Truth
-    calibrated_on: int  # validation items
+    known: Scored  # the validation items that the rule was fitted on
     rows: dict[tuple[str, str, str], ReviewRow]  # by metric, slice and setting
     answered: np.ndarray  # the curve of risk against coverage
     risk: np.ndarray
@@ -54,6 +56,10 @@ def budget_name(budget: float) -> str:
     return f"budget {budget:g}"
 
 
+def error_name(error: float) -> str:
+    return f"error {error:g}"
+
+
 def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | None:
     """None for an evaluation that has no review rule."""
     scored = held.in_use(evaluation).labelled
@@ -65,6 +71,7 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
         ("accuracy", "all"): mean_among(correct),
         ("accuracy", "flagged"): mean_among(correct, flagged),
         **_gain(correct, flagged),
+        **_by_class(scored, flagged),
         ("set_size", "all"): mean_among(sets.sum(axis=1)),
         ("set_coverage", "all"): mean_among(covered),
     }
@@ -81,8 +88,11 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
     known, by_setting = held.validation.in_use(evaluation).labelled, {SERVED: served}
     unread = False if given.unread is None else given.unread  # release 0.2 did not store it
     for budget in BUDGETS:
-        flags = ReviewRule.fit(known, ReviewSpec(review_budget=budget)).flags(given)
+        flags = Abstention(ReviewSpec(review_budget=budget), known).flags(given)
         by_setting[budget_name(budget)] = _gain(correct, flags | unread)
+    for error in TARGET_ERRORS:
+        flags = Abstention(ReviewSpec(target_error=error), known).flags(given) | unread
+        by_setting[error_name(error)] = _gain(correct, flags) | _by_class(scored, flags)
     measures = {(*key, setting): found for setting, each in by_setting.items() for key, found in each.items()}
     rows = {
         key: ReviewRow(
@@ -90,7 +100,7 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
         )
         for key, value in estimates(sample.bootstrap, measures).items()
     }
-    return ReviewFigures(evaluation, sample, len(known.truth), rows, *risk_curve(scored))
+    return ReviewFigures(evaluation, sample, known, rows, *risk_curve(scored))
 
 
 def _gain(correct: np.ndarray, flagged: np.ndarray) -> dict[tuple[str, str], Measure]:
@@ -101,6 +111,16 @@ def _gain(correct: np.ndarray, flagged: np.ndarray) -> dict[tuple[str, str], Mea
         ("errors_caught", "all"): mean_among(flagged, ~correct),
         ("accuracy_lift", "answered"): Measure(lift, int((~flagged).sum())),
     }
+
+
+def _by_class(scored: Scored, flagged: np.ndarray) -> dict[tuple[str, str], Measure]:
+    measures = {}
+    for index, name in enumerate(scored.truth.classes):
+        own, passed = scored.truth.labels == index, (scored.predictions.decisions == index) & ~flagged
+        measures["reviewed", f"label:{name}"] = mean_among(flagged, own)
+        measures["unreviewed_error", f"label:{name}"] = mean_among(~scored.correct & ~flagged, own)
+        measures["unreviewed_error", f"answered:{name}"] = mean_among(~scored.correct, passed)
+    return measures
 
 
 def review_frame(figures: list[ReviewFigures]) -> pd.DataFrame:

@@ -24,7 +24,7 @@ class Score:
     n: int
     trials: int
     champion: bool
-    run_id: str
+    run_id: str | None  # the baseline has none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class Contrast:
     detail: str = ""  # the column or the jury
     tested_on: str = ""  # empty where more than one test set takes part
     slice: str = "all"
-    metric: str = "f1_weighted"
+    metric: str
     estimate: Estimate
     n: int
     p_value: float = nan

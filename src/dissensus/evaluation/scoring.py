@@ -1,4 +1,4 @@
-"""Every model on the test set of every condition of its task."""
+"""Every model, and the baseline, on the test set of every condition of its task."""
 
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.rows import Score
@@ -14,9 +14,10 @@ Figures = dict[tuple[str, str], tuple[Estimate, int]]  # slice and metric, to es
 
 def score_cells(held: HeldOut) -> list[Score]:
     scores = []
-    for (condition, model), evaluation in held.cells.items():
+    for evaluation in held.with_baselines():
+        condition, model = evaluation.condition, evaluation.model
         by_sample: dict[Truth, Figures] = {}
-        origin = (evaluation.trials, evaluation.champion, evaluation.run_id)
+        origin = (evaluation.trials, evaluation.champion, evaluation.run_id or None)
         for tested_on in held.same_task(condition):
             sample = held.samples[tested_on]
             if sample not in by_sample:
@@ -27,12 +28,11 @@ def score_cells(held: HeldOut) -> list[Score]:
 
 
 def sample_figures(held: HeldOut, scored: Scored) -> Figures:
-    known, metrics = scored.labelled, metrics_for(scored.truth.classes).values()
-    overall = evaluate(known, [metric for metric in metrics if metric.needs != "votes"])
-    if known.truth.votes.disagreed.any():
-        # Uncalibrated: the temperature is fitted to hard labels, which would undo what soft targets taught.
-        overall |= evaluate(known.uncalibrated, [metric for metric in metrics if metric.needs == "votes"])
-    figures = {("all", name): (value, len(known.truth)) for name, value in overall.items()}
+    known, metrics = scored.labelled, metrics_for(scored.truth.classes, scored.truth.ordinal)
+    figures = {
+        ("all", name): (value, len(metrics[name].counted(scored).truth))
+        for name, value in evaluate(scored).items()
+    }
     measures = slice_measures(held, scored)
     found = estimates(known.truth.bootstrap, measures)
     return figures | {key: (value, measures[key].n) for key, value in found.items()}

@@ -1,6 +1,7 @@
 """Which items of a corpus are scored, and against which labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -18,12 +19,16 @@ LEARNT = "whose text is in the training or validation part of the model's study"
 @dataclass(frozen=True, eq=False)
 class Selection:
     items: pd.DataFrame  # sorted by id, so that the order of a file's rows changes no interval
-    truth: Truth
+    truth: Truth  # a tie has no label, and counts in the scores against the votes alone
     left_out: dict[str, int]  # why, to how many
+
+    @cached_property
+    def labelled_items(self) -> pd.DataFrame:
+        return self.items.iloc[self.truth.rows].reset_index(drop=True)
 
 
 def select_items(corpus: Corpus, task: Task, part: str | None, learnt: pd.Series | None) -> Selection:
-    """The labelled items of the published `part`, without those that have one of the `learnt` texts."""
+    """The items of the published `part`, without those that have one of the `learnt` texts."""
     items = corpus.items.sort_values("item_id", ignore_index=True)
     truth, reasons = task.truth(items, corpus.votes, corpus.classes), {}
     if part is not None:
@@ -31,10 +36,9 @@ def select_items(corpus: Corpus, task: Task, part: str | None, learnt: pd.Series
         reasons[f"outside the published {split} part"] = (items["split"] != split).to_numpy()
     if learnt is not None:
         reasons[LEARNT] = same_text_keys(items["text"]).isin(same_text_keys(learnt)).to_numpy()
-    reasons["with a tied vote"] = truth.labels == NO_LABEL
-
-    kept, left_out = leave_out(reasons, len(items))
-    if not kept.any():
+    kept = leave_out(reasons, len(items))[0]
+    labelled, left_out = leave_out(reasons | {"with a tied vote": truth.labels == NO_LABEL}, len(items))
+    if not labelled.any():
         causes = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         remedy = "Give other items, or --keep-seen." if LEARNT in left_out else "Give other items."
         raise InputError(f"no item is left to score ({causes}). {remedy}")

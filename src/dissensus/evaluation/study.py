@@ -2,7 +2,13 @@
 
 import pandas as pd
 
-from dissensus.evaluation.comparisons import condition_contrasts, gap_contrasts, model_contrasts
+from dissensus.evaluation.choice import rank_conditions
+from dissensus.evaluation.comparisons import (
+    choice_contrasts,
+    condition_contrasts,
+    gap_contrasts,
+    model_contrasts,
+)
 from dissensus.evaluation.factorial import factorial_contrasts
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.human import human_references
@@ -21,6 +27,12 @@ class Analysis(HeldOut):
     def __init__(self, results: StudyResults) -> None:
         super().__init__(results)
         self.fair_champions = {name: e for name, e in self.champions.items() if not self.study.leaking(name)}
+        # For wording. The conditions' own differ only in where a class stands among their classes.
+        self.measure, self.test_set_measure = (
+            self.objective(self.conditions[0]),
+            self.by_test_set(self.conditions[0]),
+        )
+        self.rankings = rank_conditions(self)
         self.scores = score_cells(self)
         self.human = human_references(self)
         self.gains = metadata_gains(self)
@@ -31,6 +43,7 @@ class Analysis(HeldOut):
         self.contrasts = [
             *factorial_contrasts(self),
             *model_contrasts(self),
+            *(contrast for ranking in self.rankings for contrast in choice_contrasts(self, ranking)),
             *condition_contrasts(self),
             *gap_contrasts(self),
             *(gain.contrast for gain in self.gains),
@@ -42,11 +55,15 @@ class Analysis(HeldOut):
         self._scores = {(s.condition, s.tested_on, s.model, s.slice, s.metric): s for s in self.scores}
 
     def score(
-        self, condition: str, model: str, metric: str = "f1_weighted", part: str = "all", tested_on: str = ""
+        self, condition: str, model: str, metric: str = "", part: str = "all", tested_on: str = ""
     ) -> Estimate | None:
-        """None where the cell or the slice `part` is missing."""
+        """By default the objective. None where the cell or the slice `part` is missing."""
+        metric = metric or self.objective(condition).name
         found = self._scores.get((condition, tested_on or condition, model, part, metric))
         return found.estimate if found else None
+
+    def baseline_score(self, condition: str, metric: str = "", part: str = "all") -> Estimate | None:
+        return self.score(condition, self.study.baseline, metric, part)
 
     def select(self, contrast: str, **fields: str) -> list[Contrast]:
         wanted = {"contrast": contrast, **fields}.items()

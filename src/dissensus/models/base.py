@@ -7,12 +7,14 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from dissensus.corpus.dataset import Dataset, Inputs
+from dissensus.corpus.dataset import Dataset, Holdout, Inputs
 from dissensus.corpus.text import Cleaning
 from dissensus.models.family import Family
 from dissensus.settings import Settings
 from dissensus.stats.metric import Metric
 from dissensus.stats.metrics import metrics_for
+
+FIRST_OBJECTIVE = "f1_weighted"  # of all that format 1 stored, and so left out of keys
 
 
 class Setup(Settings):
@@ -25,14 +27,16 @@ class Setup(Settings):
     text_statistics: bool = False
     annotators: tuple[str, ...] = ()  # each gets a head of their own
     seed: int = 0
+    objective: str = FIRST_OBJECTIVE  # what early stopping and a cascade go by
 
     @property
     def input_columns(self) -> list[str]:
         return [*self.text_fields, *self.columns]
 
     @property
-    def objective(self) -> Metric:
-        return metrics_for(self.classes)["f1_weighted"]
+    def metric(self) -> Metric:
+        """The objective."""
+        return metrics_for(self.classes, ordinal=True)[self.objective]
 
     @property
     def has_metadata(self) -> bool:
@@ -46,7 +50,11 @@ class Callback:
         """`done` of at most `total` steps are over."""
 
     def curve(self, step: int, **values: float) -> None:
-        """A point on the learning curves."""
+        """A point on the learning curves. After an epoch, one of them is `epoch_curve` of the objective."""
+
+
+def epoch_curve(objective: Metric) -> str:
+    return f"epoch_val_{objective.name}"
 
 
 class ModelSettings(Settings):
@@ -93,9 +101,21 @@ class Model(ABC):
     def predict_proba(self, inputs: Inputs) -> np.ndarray:
         """Uncalibrated probabilities, items by classes."""
 
-    def predict_validation(self, validation: Dataset) -> np.ndarray:
-        """What the model is judged by."""
+    def predict_unseen(self, validation: Dataset) -> np.ndarray:
+        """For the validation items that `fit` was given, as if it had not learnt from them."""
         return self.predict_proba(validation)
+
+    def predict_validation(self, validation: Holdout) -> np.ndarray:
+        """What the model is judged and calibrated by, on all validation items."""
+        counted = validation.counted_by(self.setup.metric)
+        if len(counted) == len(validation.whole):
+            return self.predict_unseen(counted)
+        raw = np.empty(validation.whole.targets.shape)
+        raw[validation.kept], raw[~validation.kept] = (
+            self.predict_unseen(counted),
+            self.predict_proba(validation.rest),
+        )
+        return raw
 
     def shortened(self, settings: Mapping[str, object]) -> "Model":
         """The model that a fit would give with these settings, which have less of `nested_setting`."""

@@ -7,13 +7,13 @@ from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.models.composite import CompositeModel, Rule
 from dissensus.settings import Settings
 from dissensus.stats.calibration import apply_temperature, fit_temperature
+from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.handover import handover_curve
 from dissensus.stats.metric import Scored
-from dissensus.stats.predictions import Predictions
 
 
 class CascadeSettings(Settings):
-    tolerance: float = Field(0.005, ge=0, le=1)  # the weighted F1 that may be given up, on validation
+    tolerance: float = Field(0.005, ge=0, le=1)  # how much of the objective may be given up, on validation
 
 
 class CascadeModel(CompositeModel):
@@ -24,12 +24,14 @@ class CascadeModel(CompositeModel):
         return {"cheap_share": self.rule["cheap_share"]}
 
     def learn(self, by_member: np.ndarray, dataset: Dataset) -> Rule:
-        labels = dataset.labels
-        temperatures = [fit_temperature(labels, member) for member in by_member]
-        cheap, costly = map(apply_temperature, by_member, temperatures)
-        sides = (Scored(dataset.truth, Predictions.of(side, self.setup.classes)) for side in (cheap, costly))
-        curve = handover_curve(self.setup.objective, *sides)
-        chosen = np.flatnonzero(curve.scores >= curve.scores[0] - self.settings.tolerance)[-1]
+        temperatures = [fit_temperature(dataset.targets, member) for member in by_member]
+        objective, classes = self.setup.metric, self.setup.classes
+        sides = map(
+            DecisionRule(pick=objective.pick), map(apply_temperature, by_member, temperatures), [classes] * 2
+        )
+        curve = handover_curve(objective, *(Scored(dataset.truth, side) for side in sides))
+        merits = np.array([objective.merit(score) for score in curve.scores])
+        chosen = np.flatnonzero(merits >= merits[0] - self.settings.tolerance)[-1]
         threshold, share = float(curve.thresholds[chosen]), float(curve.shares[chosen])
         return {"temperatures": temperatures, "sure_from": threshold, "cheap_share": share}
 

@@ -40,7 +40,7 @@ class CompositeModel(Model):
     def fit(self, train: Dataset, validation: Dataset, callback: Callback) -> None:
         self.rule = self.learn(self._ask_members(validation), validation)
 
-    def predict_validation(self, validation: Dataset) -> np.ndarray:
+    def predict_unseen(self, validation: Dataset) -> np.ndarray:
         """Cross-fitted: each item is answered by a rule that was learnt without it."""
         by_member, units = self._ask_members(validation), clusters(validation.table)
         splitter = GroupKFold(min(_FOLDS, len(set(units))), shuffle=True, random_state=self.setup.seed)

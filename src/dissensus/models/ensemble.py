@@ -25,18 +25,18 @@ class EnsembleModel(CompositeModel):
     schema = EnsembleSettings
 
     def learn(self, by_member: np.ndarray, dataset: Dataset) -> Rule:
-        labels, size = dataset.labels, len(self.setup.classes)
+        (rows, labels), size = np.nonzero(dataset.targets), len(self.setup.classes)
         # One more item of each class, with no probabilities: a fold may lack a rare class.
-        padded = np.r_[labels, np.arange(size)]
-        counts = np.bincount(padded)
+        padded, mass = np.r_[labels, np.arange(size)], np.r_[dataset.targets[rows, labels], np.ones(size)]
+        counts = np.bincount(padded, mass)
         weights = counts.mean() / counts if self.settings.class_weight else np.ones(size)
         if self.settings.method == "average":
-            temperatures = [fit_temperature(labels, member) for member in by_member]
+            temperatures = [fit_temperature(dataset.targets, member) for member in by_member]
             return {"temperatures": temperatures, "class_weights": weights.tolist()}
-        features = np.pad(_log_ratios(by_member), [(0, size), (0, 0)])
+        features = np.pad(_log_ratios(by_member)[rows], [(0, size), (0, 0)])
         with threadpool_limits(1, "blas"):
             stack = LogisticRegression(C=self.settings.C, max_iter=1_000)
-            stack.fit(features, padded, sample_weight=weights[padded])
+            stack.fit(features, padded, sample_weight=mass * weights[padded])
         return {"weights": stack.coef_.T.tolist(), "intercepts": stack.intercept_.tolist()}
 
     def combine(self, rule: Rule, by_member: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ class Family:
     gpu: bool = False  # it uses one where there is one
     annotators: bool = False  # it can have a head per annotator
     members: bool = False  # it is made of other models of the study
+    objective: bool = False  # each fit goes by the objective, early stopping apart
 
     def load(self) -> type:
         return EntryPoint("", self.location, ENTRY_POINTS).load()
@@ -31,7 +32,7 @@ FAMILIES = {
         NEURAL, location="dissensus.models.encoder:EncoderModel", packages=(*NEURAL.packages, "transformers")
     ),
     "ensemble": Family("dissensus.models.ensemble:EnsembleModel", members=True),
-    "cascade": Family("dissensus.models.cascade:CascadeModel", members=True),
+    "cascade": Family("dissensus.models.cascade:CascadeModel", members=True, objective=True),
 }
 
 

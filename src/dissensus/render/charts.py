@@ -103,4 +103,9 @@ def _name_rows(axes: Axes, rows: Sequence[str], axis: str) -> None:
 def add_legend(figure: Figure, handles: list[Any], names: list[str]) -> None:
     labels = [short_label(name, 26) for name in names]
     longest = max(len(line) for label in labels for line in label.split("\n"))
-    figure.legend(handles, labels, loc="outside lower center", ncols=max(1, 66 // (longest + 7)))
+    figure.legend(
+        handles,
+        labels,
+        loc="outside lower center",
+        ncols=max(1, round(13.2 * figure.get_figwidth()) // (longest + 7)),
+    )

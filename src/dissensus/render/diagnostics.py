@@ -1,15 +1,19 @@
-"""Figures of one model: its reliability diagram and its confusion matrix."""
+"""Figures of one model: its reliability diagram, precision-recall curves and confusion matrix."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve
 
-from dissensus.render.plotting import COLOURS, MUTED, new_figure, short_label, style
+from dissensus.render.charts import add_legend
+from dissensus.render.plotting import COLOURS, MARKERS, MUTED, new_figure, short_label, style
 from dissensus.stats.calibration import reliability
 from dissensus.stats.metric import Scored
+from dissensus.stats.statistic import ratio
 
 MOST_CLASSES_WITH_COUNTS = 10
+_MOST_POINTS = 400
 
 
 @style()
@@ -46,4 +50,32 @@ def confusion_figure(matrix: np.ndarray, classes: Sequence[str]) -> Figure:
     axes.set_xticks(middles, names, rotation=30, ha="right", rotation_mode="anchor")
     axes.set_yticks(middles, names)
     axes.set(xlabel="Predicted", ylabel="Label", ylim=(len(classes), 0))
+    return figure
+
+
+@style()
+def precision_recall_figure(scored: Scored) -> Figure:
+    """A curve for each of the rarest classes, a mark at its decisions, and a dotted line at the baseline."""
+    labels, given, matrix = scored.labelled.truth.labels, scored.labelled.predictions, scored.confusion
+    sizes = matrix.sum(axis=1)
+    drawn = [i for i in sizes.argsort(kind="stable") if sizes[i]]
+    figure, axes = new_figure(3.9, 4)
+    handles = []
+    for index, colour, marker in zip(drawn, COLOURS, MARKERS, strict=False):
+        precision, recall, _ = precision_recall_curve(labels == index, given.probabilities[:, index])
+        points = np.unique(np.linspace(0, len(recall) - 1, _MOST_POINTS).astype(int))
+        axes.step(recall[points], precision[points], where="post", color=colour, linewidth=1.2)
+        axes.axhline(sizes[index] / len(labels), color=colour, linewidth=0.9, linestyle=":")
+        served = ratio(matrix[index, index], np.array([sizes[index], matrix[:, index].sum()]))
+        handles += axes.plot(
+            *served,
+            marker=marker,
+            color=colour,
+            markeredgecolor="white",
+            markersize=7,
+            clip_on=False,
+            zorder=3,
+        )
+    axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Recall", ylabel="Precision")
+    add_legend(figure, handles, [given.classes[index] for index in drawn[: len(handles)]])
     return figure

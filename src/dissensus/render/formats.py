@@ -48,8 +48,7 @@ def in_points(estimate: Estimate) -> str:
 
 def size_of(estimate: Estimate) -> str:
     """For a sentence whose verb already gives the direction."""
-    value, low, high = estimate
-    return with_interval(Estimate(-value, -high, -low) if value < 0 else estimate)
+    return with_interval(-estimate if estimate.value < 0 else estimate)
 
 
 def joined(names: Sequence[str]) -> str:

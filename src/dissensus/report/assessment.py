@@ -16,7 +16,7 @@ from dissensus.render.formats import counted, joined
 from dissensus.render.table import Cell, Difference, Table
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.shared import class_table
-from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES
+from dissensus.report.wording import measure_name
 from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
 
 _REVIEW = {"all": "Share flagged", "flagged": "Accuracy on the flagged", "rest": "Accuracy on the rest"}
@@ -37,9 +37,9 @@ def as_frame(assessment: Assessment) -> pd.DataFrame:
 
 def as_text(assessment: Assessment) -> str:
     selection = assessment.selection
-    lines = [f"Scored {counted(len(selection.items), 'item')}. Brackets are 95% confidence intervals."]
+    lines = [f"Scored {counted(len(selection.truth.rows), 'item')}. Brackets are 95% confidence intervals."]
     lines += [f"  Left out: {count:,} {reason}" for reason, count in selection.left_out.items()]
-    if too_few_groups(selection.truth.groups):
+    if too_few_groups(selection.truth.labelled.groups):
         lines.append(f"  The items are in fewer than {LEAST_GROUPS} groups, so there are no intervals.")
     return "\n\n".join(["\n".join(lines), *map(_aligned, _tables(assessment))])
 
@@ -48,12 +48,19 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
     def section(name: str) -> list[Result]:
         return [result for result in assessment.results if result.section == name]
 
-    overall = {result.metric: result.estimate for result in section("overall")}
-    rows: list[list[Cell]] = [[METRIC_NAMES[metric], overall[metric]] for metric in HEADLINE_METRICS]
-    yield Table("overall", "Overall", ["Measure", "Value"], rows)
+    overall, baseline = (
+        {result.metric: result.estimate for result in section(name)} for name in ("overall", "baseline")
+    )
+    truth, note = assessment.selection.truth, "The baseline always answers with the commonest label."
+    shown = list(assessment.label_map.task.headline_metrics)
+    if truth.votes.disagreed.any():
+        shown.append("vote_cross_entropy")
+        note += " Scores against the votes also cover the ties."
+    rows: list[list[Cell]] = [[measure_name("all", name), overall[name], baseline[name]] for name in shown]
+    yield Table("overall", "Overall", ["Measure", "Value", "Baseline"], rows, note)
 
     mapped = "; ".join(f"{name} is {joined(own)}" for name, own in assessment.label_map.model_classes.items())
-    by_class = class_table("labels", "By label", assessment.selection.truth, overall.get)
+    by_class = class_table("labels", "By label", truth, overall.get, baseline.get)
     yield replace(by_class, note=f"In the model's classes, {mapped}.")
 
     if review := section("review"):

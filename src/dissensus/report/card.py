@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dissensus.corpus.corpus import SPLITS
+from dissensus.evaluation.choice import Candidate
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation, StudyResults
 from dissensus.evaluation.review import ReviewFigures, review_figures
@@ -10,20 +11,27 @@ from dissensus.evaluation.scoring import Figures, sample_figures
 from dissensus.evaluation.subgroups import subgroup_figures
 from dissensus.render.formats import counted, joined
 from dissensus.render.table import Cell, Table, markdown_text, to_markdown
-from dissensus.report.sections.review import aim, budget_table, disagreement_table, gain_table, set_table
+from dissensus.report.sections.review import (
+    aim,
+    budget_table,
+    disagreement_table,
+    error_table,
+    gain_table,
+    set_table,
+)
 from dissensus.report.sections.subgroups import subgroup_table
-from dissensus.report.shared import class_table, describe_condition
-from dissensus.report.wording import HEADLINE_METRICS, METRIC_NAMES, measure_name
+from dissensus.report.shared import class_table, describe_condition, operating_point_table, share_table
+from dissensus.report.wording import measure_name
 from dissensus.stats.metrics import class_metric_name
 from dissensus.stats.truth import Truth
-from dissensus.studies.schema import Study
 
 Part = str | Table
 
 
-def model_card(results: StudyResults, evaluation: Evaluation) -> list[str]:
+def model_card(held: HeldOut, candidate: Candidate) -> list[str]:
     """Its sections, the most important first."""
-    held, condition = HeldOut(results), evaluation.condition
+    results, evaluation, condition = held.results, candidate.evaluation, candidate.evaluation.condition
+    baseline = sample_figures(held, held.in_use(held.baseline(condition)))
     own, whole = held.samples[condition], held.populations[condition]
     figures = {
         sample: sample_figures(held, held.scored(evaluation, sample))
@@ -33,10 +41,10 @@ def model_card(results: StudyResults, evaluation: Evaluation) -> list[str]:
     sections: dict[str, list[Part]] = {
         "Data": _data(results, evaluation),
         "Label rule": [f"The condition: {'; '.join(describe_condition(results.study, condition))}."],
-        "Figures": _figures(figures, whole),
-        "Slices": _slices(figures[whole], whole),
-        "Limits": _limits(results, evaluation, figures[whole], whole),
-        "Calibration and review": _review(results.study, review),
+        "Figures": _figures(held, evaluation, figures, baseline),
+        "Slices": _slices(figures[whole], baseline, whole),
+        "Limits": _limits(results, candidate, figures[whole], whole),
+        "Calibration and review": _review(held, evaluation, review),
         "Whom it fails": [
             subgroup_table(subgroups, "", "By subgroup, on all labelled test items")
             if subgroups
@@ -44,8 +52,8 @@ def model_card(results: StudyResults, evaluation: Evaluation) -> list[str]:
         ],
     }
     simulated = "**Trained on simulated data.** " if results.corpus.simulated else ""
-    summary = markdown_text(_summary(results, evaluation, own))
-    title = f"# {results.study.name}-{condition}\n\n{simulated}{summary}\n"
+    summary = markdown_text(_summary(held, evaluation, own))
+    title = f"# {results.study.registered_name(condition)}\n\n{simulated}{summary}\n"
     return [title, *(f"## {name}\n\n" + "\n".join(map(_markdown, parts)) for name, parts in sections.items())]
 
 
@@ -53,8 +61,8 @@ def _markdown(part: Part) -> str:
     return to_markdown(part) if isinstance(part, Table) else markdown_text(part) + "\n"
 
 
-def _summary(results: StudyResults, evaluation: Evaluation, own: Truth) -> str:
-    columns = ["text", *results.study.conditions[evaluation.condition].metadata]
+def _summary(held: HeldOut, evaluation: Evaluation, own: Truth) -> str:
+    columns = ["text", *held.study.conditions[evaluation.condition].metadata]
     made_of = f" of {joined(evaluation.members)}" if evaluation.members else ""
     # An encoder's folder is named without the path that leads to it.
     settings = ", ".join(
@@ -64,8 +72,9 @@ def _summary(results: StudyResults, evaluation: Evaluation, own: Truth) -> str:
     return (
         f"The model {evaluation.model}{made_of} reads {joined(columns)}, and chooses among "
         f"{joined(own.classes)}. It is the best of {counted(evaluation.trials, 'trial')}"
-        f"{f' ({settings})' if settings else ''}, with a weighted F1 of {evaluation.validation_f1:.3f} on "
-        f"the validation items that chose it, which flatters it. Its evaluation is run {evaluation.run_id}."
+        f"{f' ({settings})' if settings else ''}, with {evaluation.validation_score:.3f} in "
+        f"{held.objective(evaluation.condition).title} on the validation items that chose it, which "
+        f"flatters it. Its evaluation is run {evaluation.run_id}."
     )
 
 
@@ -91,43 +100,64 @@ def _data(results: StudyResults, evaluation: Evaluation) -> list[Part]:
     ]
 
 
-def _figures(figures: dict[Truth, Figures], whole: Truth) -> list[Part]:
+def _figures(
+    held: HeldOut, evaluation: Evaluation, figures: dict[Truth, Figures], baseline: Figures
+) -> list[Part]:
+    condition, whole = evaluation.condition, held.populations[evaluation.condition]
     header = [
         f"{'All labelled' if sample is whole else 'Its condition'} ({len(sample.rows):,})"
         for sample in figures
     ]
+    shown = [held.objective(condition).name, *held.task(condition).headline_metrics]
     rows: list[list[Cell]] = [
-        [METRIC_NAMES[metric], *(found["all", metric][0] for found in figures.values())]
-        for metric in HEADLINE_METRICS
+        [
+            measure_name("all", name, whole.classes),
+            *(found["all", name][0] for found in [*figures.values(), baseline]),
+        ]
+        for name in dict.fromkeys([*shown, *(["vote_cross_entropy"] if whole.votes.disagreed.any() else [])])
     ]
-    return [Table("", "On test items, with 95% confidence intervals", ["Metric", *header], rows)]
+    table = Table(
+        "",
+        "On test items, with 95% confidence intervals",
+        ["Metric", *header, "Baseline, all labelled"],
+        rows,
+    )
+    return [table, *([operating_point_table(held, [evaluation])] if evaluation.point else [])]
 
 
-def _slices(figures: Figures, whole: Truth) -> list[Part]:
+def _slices(figures: Figures, baseline: Figures, whole: Truth) -> list[Part]:
     by_class = class_table(
-        "", "By class, on all labelled test items", whole, lambda name: figures["all", name][0]
+        "",
+        "By class, on all labelled test items",
+        whole,
+        lambda name: figures["all", name][0],
+        lambda name: baseline["all", name][0],
     )
     by_agreement: list[list[Cell]] = [
-        [measure_name(part, metric), size, value]
+        [measure_name(part, metric), size, value, baseline[part, metric][0]]
         for (part, metric), (value, size) in figures.items()
         if metric == "accuracy" and part != "all"
     ]
     return [
         by_class,
-        *([Table("", "By agreement", ["Slice", "Items", "Value"], by_agreement)] if by_agreement else []),
+        *(
+            [Table("", "By agreement", ["Slice", "Items", "Value", "Baseline"], by_agreement)]
+            if by_agreement
+            else []
+        ),
     ]
 
 
-def _limits(results: StudyResults, evaluation: Evaluation, figures: Figures, whole: Truth) -> list[Part]:
-    study = results.study
+def _limits(results: StudyResults, candidate: Candidate, figures: Figures, whole: Truth) -> list[Part]:
+    study, evaluation = results.study, candidate.evaluation
     recalls = {name: figures["all", class_metric_name("recall", name)][0].value for name in whole.classes}
     weakest = min(recalls, key=lambda name: recalls[name])
     limits = [
         "The figures and the review rule hold for items like this corpus's. Another platform, period, "
         "language or mix of classes needs its own test ('dissensus assess'). The model answers any text, "
         "also one that it cannot read.",
-        "It repeats its annotators' judgement, with their biases. Tied items have no label, so no figure "
-        "covers them.",
+        "It repeats its annotators' judgement, with their biases. Tied items have no label, so only the "
+        "scores against the votes cover them.",
         f"Its weakest class is {weakest}, of which it finds {recalls[weakest]:.0%}.",
     ]
     if ("disagreed", "accuracy") in figures:
@@ -142,24 +172,23 @@ def _limits(results: StudyResults, evaluation: Evaluation, figures: Figures, who
         c for c in study.conditions[evaluation.condition].metadata if study.metadata[c].known == "later"
     ]:
         limits.append(f"It reads {joined(later)}, which a new item does not have yet.")
-    return [*limits]
+    return [*([f"It is not fit to deploy: {candidate.objection}."] if candidate.objection else []), *limits]
 
 
-def _review(study: Study, review: ReviewFigures | None) -> list[Part]:
-    if review is None:
-        return [
-            "The probabilities are calibrated on the condition's own validation items. It has no review rule."
-        ]
+def _review(held: HeldOut, evaluation: Evaluation, review: ReviewFigures | None) -> list[Part]:
+    study = held.study
+    if review is None or evaluation.outdated:
+        return ["An earlier release evaluated it, with one calibration and review rule for all classes."]
     return [
-        "The probabilities, the review threshold and the prediction sets are fitted on all "
-        f"{review.calibrated_on:,} labelled validation items of the task, whatever the condition keeps for "
-        f"training. The threshold is set {aim(study.review)}, and the sets for a coverage of "
-        f"{100 * study.review.set_coverage:g}%.",
-        "Calibration is one temperature, which makes the model's confidence fit. It cannot undo a mix of "
-        "classes that class weights or a training filter have shifted, so the mean of a class's probability "
-        "is no estimate of its share.",
-        gain_table(study, [review], "", "On all labelled test items"),
+        "The probabilities, the review thresholds and the prediction sets are fitted on the validation "
+        f"items of the whole task, of which {len(review.known.truth):,} have a label. Review is set "
+        f"{aim(study.review)}, and the sets for a coverage of {100 * study.review.set_coverage:g}% in each "
+        "class. Calibration brings each class's mean probability to its share, so the label need not be "
+        "the most probable class.",
+        share_table("", "Mean probabilities", held, evaluation),
+        gain_table(held, [review], "", "On all labelled test items"),
+        set_table(study, [review]),
+        error_table(study, review, "Review by class"),
         budget_table(review, "Other review budgets"),
         *([disagreement_table(study, [review])] if review.has_disagreement else []),
-        set_table(study, [review]),
     ]

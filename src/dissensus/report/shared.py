@@ -1,9 +1,17 @@
 """What the study's report, the model card and an assessment all show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from dissensus.evaluation.baseline import class_shares
+from dissensus.evaluation.heldout import HeldOut
+from dissensus.evaluation.results import Evaluation
 from dissensus.render.table import Cell, Table
-from dissensus.stats.metrics import METRICS, class_metric_name
+from dissensus.report.wording import condition_name
+from dissensus.stats.metric import Metric
+from dissensus.stats.metrics import METRICS, class_metric_name, metrics_for
+from dissensus.stats.scores import evaluate
 from dissensus.stats.truth import Truth
 from dissensus.studies.schema import Study
 
@@ -40,15 +48,85 @@ def describe_condition(study: Study, name: str) -> list[str]:
     return parts
 
 
-def class_table(name: str, caption: str, truth: Truth, score: Callable[[str], Cell]) -> Table:
-    """`score` gives a metric by its name."""
+def class_table(
+    name: str, caption: str, truth: Truth, score: Callable[[str], Cell], baseline: Callable[[str], Cell]
+) -> Table:
+    """`score` and `baseline` give a metric by its name."""
     metrics = [metric for metric in METRICS if metric.per_class]
     rows: list[list[Cell]] = [
         [
             label,
             int((truth.labels == index).sum()),
             *(score(class_metric_name(m.name, label)) for m in metrics),
+            baseline(class_metric_name("f1", label)),
         ]
         for index, label in enumerate(truth.classes)
     ]
-    return Table(name, caption, ["Class", "Items", *(metric.heading for metric in metrics)], rows)
+    return Table(
+        name, caption, ["Class", "Items", *(metric.heading for metric in metrics), "Baseline's F1"], rows
+    )
+
+
+def share_table(name: str, caption: str, held: HeldOut, evaluation: Evaluation) -> Table:
+    """Each class's mean probability beside what it is calibrated to."""
+    objective, whole = held.objective(evaluation.condition), held.in_use(evaluation)
+    given, of = objective.counted(whole).predictions, "votes" if objective.needs == "votes" else "labels"
+    decided = np.bincount(given.decisions, minlength=len(given.classes)) / len(given)
+    columns = (
+        class_shares(whole.truth, objective),
+        given.probabilities.mean(axis=0),
+        given.raw.mean(axis=0),
+        decided,
+    )
+    rows: list[list[Cell]] = [
+        [label, *map(float, row)] for label, *row in zip(given.classes, *columns, strict=True)
+    ]
+    header = [
+        "Class",
+        f"Share of the {of}",
+        "Mean probability",
+        "Before calibration",
+        "Share of the decisions",
+    ]
+    return Table(
+        name,
+        caption,
+        header,
+        rows,
+        f"On {len(given):,} test items of the task, whatever the condition keeps.",
+    )
+
+
+def operating_point_table(held: HeldOut, evaluations: Sequence[Evaluation]) -> Table:
+    rows: list[list[Cell]] = []
+    for evaluation, point in ((e, e.point) for e in evaluations if e.point):
+        known = metrics_for(held.samples[evaluation.condition].classes)
+        metrics = [known[class_metric_name(name, point.label)] for name in ("precision", "recall")]
+        aim = f"{point.measure} of {point.target:g} for {point.label}" + (
+            "" if point.reached else " (out of reach)"
+        )
+        fitted = [metric.value(held.validation.in_use(evaluation)) for metric in metrics]
+        names = condition_name(held.study, evaluation.condition), evaluation.model
+        rows.append(
+            [*names, aim, point.threshold, *fitted, *evaluate(held.in_use(evaluation), metrics).values()]
+        )
+    header = [
+        "Trained on",
+        "Model",
+        "Aim",
+        "Threshold",
+        "Precision, validation",
+        "Recall, validation",
+        "Precision, test",
+        "Recall, test",
+    ]
+    note = (
+        "On all labelled items of the task. The class is the decision from this threshold on its "
+        "probability. The baseline's precision is the class's share, at any recall."
+    )
+    return Table("operating-point", "The operating point", header, rows, note)
+
+
+def listed_metrics(truth: Truth) -> list[Metric]:
+    """Those that get a column in the tables of all models."""
+    return [metric for metric in METRICS if not metric.per_class and (truth.ordinal or not metric.ordinal)]

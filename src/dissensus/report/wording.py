@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dissensus.evaluation.rows import CHAMPION, Contrast
 from dissensus.render.table import Cell, Difference, PValue
-from dissensus.stats.metrics import METRICS
+from dissensus.stats.metrics import metrics_for
 from dissensus.studies.schema import Study
 
 _SLICE_MEASURES = {
@@ -12,8 +12,6 @@ _SLICE_MEASURES = {
     "minority_alignment": "Minority alignment",
     "error_confidence": "Confidence in boundary errors",
 }
-METRIC_NAMES = {metric.name: metric.heading for metric in METRICS} | _SLICE_MEASURES
-HEADLINE_METRICS = ("accuracy", "f1_weighted", "f1_macro", "auc", "ece")
 PAIRED_NOTE = "p is from a paired permutation test, Holm-corrected within this table; below 0.05 is clear."
 
 
@@ -30,8 +28,9 @@ def model_name(model: str) -> str:
     return "best models" if model == CHAMPION else model
 
 
-def measure_name(part: str, metric: str) -> str:
-    name = METRIC_NAMES.get(metric, metric)
+def measure_name(part: str, metric: str, classes: Sequence[str] = ()) -> str:
+    known = metrics_for(classes, ordinal=True).get(metric)
+    name = known.heading if known else _SLICE_MEASURES.get(metric, metric)
     if part == "all" or metric in ("minority_alignment", "error_confidence"):
         return name
     kind, _, label = part.partition(":")

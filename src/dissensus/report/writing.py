@@ -69,6 +69,13 @@ def _render(analysis: Analysis, title: str, sections: list[Section], images: dic
         least_groups=LEAST_GROUPS,
         few_groups=any(too_few_groups(sample.labelled.groups) for sample in analysis.samples.values()),
         unrunnable=[name for name in results.conditions if all(own != name for own, _ in possible)],
+        measure=analysis.measure,
+        outdated=[f"{e.condition}/{e.model}" for e in analysis.cells.values() if e.outdated],
+        untuned={
+            e.model: e.tuned_for
+            for e in analysis.cells.values()
+            if e.tuned_for not in ("", analysis.objective(e.condition).title)
+        },
         sections=sections,
         images=images,
     )

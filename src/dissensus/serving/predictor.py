@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,9 @@ from dissensus.corpus.text import words
 from dissensus.errors import InputError, listing
 from dissensus.models import load_model, save_model
 from dissensus.models.base import Model
-from dissensus.stats.calibration import apply_temperature
+from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.review import ReviewRule, ReviewSpec
+from dissensus.stats.review import Abstention, PooledAbstention, ReviewSpec, read_abstention
 
 PARAMETERS = ("review_budget", "target_error")
 NOT_GIVEN = -1.0  # MLflow fills in each parameter's default, which must be a number
@@ -25,14 +25,17 @@ NOT_GIVEN = -1.0  # MLflow fills in each parameter's default, which must be a nu
 @dataclass(frozen=True)
 class Predictor:
     model: Model
-    temperature: float
-    review: ReviewRule | None = None  # `evaluate` adds it; a trial's model has none
+    rule: DecisionRule = DecisionRule()
+    review: Abstention | PooledAbstention | None = None  # `evaluate` adds it; a trial's model has none
     known_words: frozenset[str] = frozenset()  # of the training texts, for the review flag
+    threshold: dict[str, float] = field(
+        default_factory=dict
+    )  # of its task: the vote share that makes a label
 
     def predict(self, table: pd.DataFrame, params: Mapping[str, float | None] | None = None) -> pd.DataFrame:
         """A row for each of `table`, under its index. `params` replace the model's review setting."""
         inputs = self.inputs(table)
-        return self._under(params or {}).predictions(inputs).to_answers(inputs.table.index)
+        return self.under(params or {}).predictions(inputs).to_answers(inputs.table.index)
 
     def decide(self, table: pd.DataFrame) -> Predictions:
         """Probabilities and decisions, without the review rule."""
@@ -54,7 +57,7 @@ class Predictor:
         )
 
     def from_raw(self, raw: np.ndarray) -> Predictions:
-        return Predictions.of(apply_temperature(raw, self.temperature), self.model.setup.classes, raw)
+        return self.rule(raw, self.model.setup.classes)
 
     def _unread(self, inputs: Inputs) -> np.ndarray:
         """Without a word that it has learnt, as in emoji or another script, a model can be sure and blind."""
@@ -72,7 +75,8 @@ class Predictor:
         texts = {name: table[name].astype(object).fillna("").map(str) for name in setup.text_fields}
         return Inputs(table.assign(**texts), text_fields=setup.text_fields)
 
-    def _under(self, params: Mapping[str, float | None]) -> "Predictor":
+    def under(self, params: Mapping[str, float | None]) -> "Predictor":
+        """With another review budget or target error."""
         given = {name: value for name, value in params.items() if value not in (None, NOT_GIVEN)}
         if not given:
             return self
@@ -86,16 +90,17 @@ class Predictor:
 
     def save(self, folder: Path) -> None:
         save_model(self.model, folder)
-        calibration: dict[str, object] = {"temperature": self.temperature}
-        if self.review:
+        calibration = self.rule.to_dict() | {"threshold": self.threshold}
+        if isinstance(self.review, Abstention):
             calibration |= {"review": self.review.to_dict(), "known_words": sorted(self.known_words)}
         (folder / "calibration.json").write_text(json.dumps(calibration))
 
     @classmethod
     def load(cls, folder: Path) -> "Predictor":
-        model, calibration = load_model(folder), json.loads((folder / "calibration.json").read_text())
-        review = ReviewRule.from_dict(calibration["review"]) if "review" in calibration else None
-        return cls(model, calibration["temperature"], review, frozenset(calibration.get("known_words", ())))
+        model, stored = load_model(folder), json.loads((folder / "calibration.json").read_text())
+        review = read_abstention(stored["review"], model.setup.classes) if "review" in stored else None
+        known_words = frozenset(stored.get("known_words", ()))
+        return cls(model, DecisionRule.from_dict(stored), review, known_words, stored.get("threshold", {}))
 
 
 def _load_pyfunc(data_path: str) -> Predictor:

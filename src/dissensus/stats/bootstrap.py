@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from statistics import NormalDist
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,9 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low)
+
 
 def estimate(draws: np.ndarray, share_of: int | None = None) -> Estimate:
     """The one rule for intervals: percentiles of what `Bootstrap.draws` returns, where it is defined.
@@ -41,19 +44,19 @@ def estimate(draws: np.ndarray, share_of: int | None = None) -> Estimate:
     if np.isnan(value) or not len(defined):
         return Estimate(value, np.nan, np.nan)
     ends = [*np.percentile(defined, [2.5, 97.5]).tolist(), *(wilson(value, share_of) if share_of else ())]
-    return with_width(value, min(ends), max(ends))
+    return with_width(value, float(min(ends)), float(max(ends)))
 
 
 def with_width(value: float, low: float, high: float) -> Estimate:
     return Estimate(value, low, high) if high - low > 1e-9 else Estimate(value, np.nan, np.nan)
 
 
-def wilson(share: float, size: float) -> tuple[float, float]:
-    """SciPy's comes with an exact test, which is too slow for thousands of shares."""
+def wilson(share: Any, size: Any) -> tuple[Any, Any]:
+    """Of numbers or arrays. SciPy's comes with an exact test, which is too slow for thousands of shares."""
     pull = _Z**2 / size
     centre = (share + pull / 2) / (1 + pull)
     reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return max(centre - reach, 0.0), min(centre + reach, 1.0)
+    return np.maximum(centre - reach, 0.0), np.minimum(centre + reach, 1.0)
 
 
 def sampling_units(size: int, groups: np.ndarray | None) -> np.ndarray:

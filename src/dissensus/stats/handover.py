@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dissensus.stats.decisions import cut_below
 from dissensus.stats.metric import Metric, Scored
-from dissensus.stats.review import cut_below
 
 _STEPS = 100
 
@@ -18,7 +18,7 @@ class Handover(NamedTuple):
 
 def handover_curve(metric: Metric, cheap: Scored, costly: Scored) -> Handover:
     cheap, costly = metric.counted(cheap), metric.counted(costly)
-    confidences = cheap.predictions.confidence
+    confidences = cheap.predictions.raw.max(axis=1)
     rising = np.sort(confidences)
     thresholds = np.array([cut_below(rising, round(n)) for n in np.linspace(len(rising), 0, _STEPS + 1)])
     sure = confidences[:, None] >= thresholds

@@ -1,5 +1,6 @@
 """What a metric is, and what it is computed from. `metrics.py` lists them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -71,10 +72,20 @@ class Metric:
     share_of: Callable[..., int] | None = None  # for a share of items: how many those are
     per_class: bool = False  # stands for `<name>_<class>` of each class
     with_raw: bool = False  # also stands for `<name>_raw`, on the uncalibrated probabilities
+    ordinal: bool = False  # only a scale has it
+    pick: Literal["mode", "median"] = "mode"  # the decision that does best by it
 
     @property
     def heading(self) -> str:
         return self.title[0].upper() + self.title[1:]
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    def merit(self, value: float) -> float:
+        """Higher is better, and an undefined value is the worst."""
+        return -math.inf if math.isnan(value) else self.sign * value
 
     def counted(self, scored: Scored) -> Scored:
         """The items that this metric counts."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from scipy.special import entr
 
 from dissensus.stats.calibration import BINS, confidence_bins, log_probabilities
 from dissensus.stats.metric import Metric, Scored
+from dissensus.stats.ranking import AveragePrecision
 from dissensus.stats.statistic import (
     RankStatistic,
     Statistic,
@@ -85,19 +87,28 @@ def _jensen_shannon(shares: np.ndarray, given: np.ndarray) -> Statistic:
 
 
 def _against_votes(
-    name: str,
-    title: str,
-    compute: Callable[[np.ndarray, np.ndarray], Statistic],
-    higher_is_better: bool = False,
+    name: str, title: str, compute: Callable[[np.ndarray, np.ndarray], Statistic], **more: Any
 ) -> Metric:
     """`compute` takes the vote shares and the probabilities."""
-    return Metric(
-        name,
-        title,
-        lambda s: compute(s.truth.votes.shares, s.predictions.probabilities),
-        "votes",
-        higher_is_better,
+    return replace(
+        _loss(name, title, lambda s: compute(s.truth.votes.shares, s.predictions.probabilities)),
+        needs="votes",
+        **more,
     )
+
+
+def _average_precision(scored: Scored, index: int) -> RankStatistic:
+    return RankStatistic(
+        AveragePrecision(scored.truth.labels == index, scored.predictions.probabilities[:, index])
+    )
+
+
+def _quadratic_kappa(scored: Scored) -> Statistic:
+    def finish(sums: np.ndarray) -> np.ndarray:
+        x, y, xx, yy, xy = ratio(sums[1:], sums[0])
+        return ratio(2 * (xy - x * y), xx + yy - 2 * x * y)
+
+    return replace(correlation(scored.truth.labels, scored.predictions.decisions), finish=finish)
 
 
 def _size(scored: Scored) -> int:
@@ -128,6 +139,16 @@ METRICS = [
     Metric("f1", "F1", partial(_of_class, _f1), per_class=True),
     Metric("auc", "AUC (one-vs-rest)", lambda s: RankStatistic(s.auc, 0), "probabilities"),
     Metric("auc_ovo", "AUC (one-vs-one)", lambda s: RankStatistic(s.auc, 1), "probabilities"),
+    Metric("average_precision", "average precision", _average_precision, "probabilities", per_class=True),
+    Metric(
+        "mae",
+        "mean absolute error",
+        lambda s: mean(np.abs(s.predictions.decisions - s.truth.labels)),
+        higher_is_better=False,
+        ordinal=True,
+        pick="median",
+    ),
+    Metric("kappa_quadratic", "quadratic kappa", _quadratic_kappa, ordinal=True),
     _loss("ece", "ECE", _ece),
     _loss("brier", "Brier score", _brier),
     _loss("log_loss", "log loss", _log_loss),
@@ -142,14 +163,21 @@ METRICS = [
         "vote_entropy_correlation",
         "entropy correlation",
         lambda v, p: correlation(_entropy(v), _entropy(p)),
-        True,
+        higher_is_better=True,
+    ),
+    _against_votes(
+        "vote_wasserstein",
+        "Wasserstein distance",
+        lambda v, p: mean(np.abs((v - p).cumsum(axis=1)).sum(axis=1)),
+        ordinal=True,
     ),
 ]
 
 
-def metrics_for(classes: Sequence[str]) -> dict[str, Metric]:
+def metrics_for(classes: Sequence[str], ordinal: bool = False) -> dict[str, Metric]:
     """By name, every metric of a task with these classes."""
-    return {metric.name: metric for entry in METRICS for metric in _variants(entry, classes)}
+    entries = (entry for entry in METRICS if ordinal or not entry.ordinal)
+    return {metric.name: metric for entry in entries for metric in _variants(entry, classes)}
 
 
 def class_metric_name(metric: str, label: str) -> str:

@@ -42,8 +42,10 @@ class Predictions:
             return rows[names].to_numpy() if (names := class_columns(prefix, classes))[0] in rows else None
 
         found = cls.of(rows[class_columns("p", classes)].to_numpy(), classes, by_class("raw"))
-        flags = {name: rows[name].to_numpy() for name in ("needs_review", "unread") if name in rows}
-        return replace(found, sets=by_class("in_set"), **flags)
+        more = {name: rows[name].to_numpy() for name in ("needs_review", "unread") if name in rows}
+        if "prediction" in rows:  # in format 1 it is the most probable class
+            more["decisions"] = pd.Index(classes).get_indexer(rows["prediction"])
+        return replace(found, sets=by_class("in_set"), **more)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -77,7 +79,11 @@ class Predictions:
     def to_table(self) -> pd.DataFrame:
         """What an evaluation stores."""
         more = {} if self.unread is None else {"unread": self.unread}
-        return self.to_answers().drop(columns="label").assign(**more, **self._by_class("raw", self.raw))
+        return (
+            self.to_answers()
+            .rename(columns={"label": "prediction"})
+            .assign(**more, **self._by_class("raw", self.raw))
+        )
 
     def _by_class(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(class_columns(prefix, self.classes), values.T, strict=True))

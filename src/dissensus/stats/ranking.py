@@ -56,3 +56,20 @@ class Auc:
         against_rest = ratio(wins.sum(axis=1), support * others.sum(axis=1))
         against_one = ratio(wins, support[:, None] * others).reshape(-1, weights.shape[1])
         return np.stack([mean_of_defined(against_rest), mean_of_defined(against_one)])
+
+
+class AveragePrecision:
+    """The area under the precision-recall curve in steps, as in scikit-learn; one row."""
+
+    def __init__(self, positive: np.ndarray, scores: np.ndarray) -> None:
+        self._falling = np.argsort(-scores)
+        self._positives = self._falling[positive[self._falling]]
+        own = -scores[self._positives]
+        self._decided, self._hits = (
+            np.searchsorted(ranked, own, "right") for ranked in (-scores[self._falling], own)
+        )
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        hits, decided = running_sums(weights, self._positives), running_sums(weights, self._falling)
+        precision = hits.take(self._hits, axis=0) / np.maximum(decided.take(self._decided, axis=0), 1)
+        return ratio(np.einsum("ib,ib->b", weights.take(self._positives, axis=0), precision), hits[-1])[None]

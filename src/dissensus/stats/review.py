@@ -1,22 +1,25 @@
-"""When to ask a person, and which classes to offer. Both are fitted on labelled validation items."""
+"""Abstention and prediction sets, fitted on labelled validation items."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from dissensus.settings import Settings
+from dissensus.stats.decisions import cut_below, supported_precision
 from dissensus.stats.metric import Scored
 from dissensus.stats.predictions import Predictions
+from dissensus.stats.truth import Truth
 
 DEFAULT_BUDGET = 0.2
 
 
 class ReviewSpec(Settings):
     review_budget: float | None = Field(default=None, ge=0, le=1)  # the share that people can look at
-    target_error: float | None = Field(default=None, ge=0, le=1)  # among the items that nobody looks at
+    target_error: float | None = Field(default=None, ge=0, le=1)  # in each class, without a person
     set_coverage: float = Field(default=0.9, gt=0, lt=1)
 
     @model_validator(mode="after")
@@ -31,64 +34,109 @@ class ReviewSpec(Settings):
 
 
 @dataclass(frozen=True)
-class ReviewRule:
-    """It keeps the validation items' confidences, so that a stored model can take another budget."""
+class Abstention:
+    """It keeps its validation items' labels and predictions, so that a stored model can take another spec."""
 
     spec: ReviewSpec
-    confidences: np.ndarray  # rising
-    wrong: np.ndarray  # in the same order
-    least_in_set: float
+    known: Scored
 
-    @classmethod
-    def fit(cls, known: Scored, spec: ReviewSpec) -> Self:
-        labels, probabilities = known.truth.labels, known.predictions.probabilities
-        confidences, wrong = known.predictions.confidence, ~known.correct
-        order = confidences.argsort(kind="stable")
-        # Split conformal prediction. The most probable class is always offered, so no set is empty.
-        needed = np.sort(np.where(wrong, probabilities[np.arange(len(labels)), labels], 1))
-        uncovered = len(labels) - math.ceil((len(labels) + 1) * spec.set_coverage - 1e-9)
-        return cls(spec, confidences[order], wrong[order], cut_below(needed, uncovered))
+    def flags(self, given: Predictions) -> np.ndarray:
+        """Whether each item needs review.
 
-    @property
-    def threshold(self) -> float:
-        """Items that are less sure than this need review."""
-        size = len(self.confidences)
-        if self.spec.target_error is None:
-            return cut_below(self.confidences, math.floor(self.spec.budget * size + 1e-9))
-        # One error is added for the next item, or a lucky handful of sure items would pass any target.
-        risks = (self.wrong[::-1].cumsum()[::-1] + 1) / (np.arange(size, 0, -1) + 1)
-        first_of_equals = np.diff(self.confidences, prepend=-1) > 0
-        safe = np.flatnonzero(first_of_equals & (risks <= self.spec.target_error))
-        return cut_below(self.confidences, safe[0] if len(safe) else size)
+        A target error bounds two shares for each class: of its items, those that pass with another label,
+        and of the items that pass with its label, the wrong ones. So no class pays for another.
+        """
+        return self._rivalled(given) | (given.confidence < self._least_confidence[given.decisions])
 
-    def flags(self, predictions: Predictions) -> np.ndarray:
-        return predictions.confidence < self.threshold
-
-    def sets(self, predictions: Predictions) -> np.ndarray:
+    def sets(self, given: Predictions) -> np.ndarray:
         """Items by classes: whether the class is in the item's prediction set."""
-        members = predictions.probabilities >= self.least_in_set
-        members[np.arange(len(members)), predictions.decisions] = True
-        return members
+        return _sets(given, self._least_in_set)
 
-    def to_dict(self) -> dict[str, object]:
-        arrays = {"confidences": self.confidences.tolist(), "wrong": self.wrong.astype(int).tolist()}
-        return {"spec": self.spec.model_dump(), "least_in_set": self.least_in_set, **arrays}
+    def too_rare(self, miss: float) -> dict[str, int]:
+        """The classes with too few items to hold so small a share of misses, and their sizes."""
+        sizes = zip(self.known.truth.classes, self.known.confusion.sum(axis=1).tolist(), strict=True)
+        return {name: size for name, size in sizes if (size + 1) * miss < 1 - 1e-9}
 
-    @classmethod
-    def from_dict(cls, stored: dict) -> Self:
-        arrays = np.array(stored["confidences"]), np.array(stored["wrong"], dtype=bool)
-        return cls(ReviewSpec(**stored["spec"]), *arrays, stored["least_in_set"])
+    def _rivalled(self, given: Predictions) -> np.ndarray:
+        if self.spec.target_error is None:
+            return np.zeros(len(given), bool)
+        return _sets(given, self._least_of_rival).sum(axis=1) > 1
+
+    @cached_property
+    def _least_in_set(self) -> np.ndarray:
+        return self._conformal(self.spec.set_coverage)
+
+    @cached_property
+    def _least_of_rival(self) -> np.ndarray:
+        return self._conformal(1 - (self.spec.target_error or 0))
+
+    @cached_property
+    def _least_confidence(self) -> np.ndarray:
+        """For each decision."""
+        given, wrong = self.known.predictions, ~self.known.correct
+        passing, everyone = ~self._rivalled(given), self.spec.target_error is None
+        among = (passing & (everyone | (given.decisions == index)) for index in range(len(given.classes)))
+        return np.array([_least_confidence(given.confidence[rows], wrong[rows], self.spec) for rows in among])
+
+    def _conformal(self, coverage: float) -> np.ndarray:
+        """Split conformal prediction within each class. Of one that is too rare, it covers every item."""
+        least = []
+        for index, scores in enumerate(self.known.predictions.probabilities.T):
+            needed = np.where(self.known.correct, 1, scores)[self.known.truth.labels == index]
+            uncovered = len(needed) - math.ceil((len(needed) + 1) * coverage - 1e-9)
+            least.append(cut_below(np.sort(np.r_[0, needed]), 1 + max(uncovered, 0)))
+        return np.array(least)
+
+    def to_dict(self) -> dict[str, Any]:
+        given = self.known.predictions
+        arrays = {
+            "labels": self.known.truth.labels,
+            "decisions": given.decisions,
+            "probabilities": given.probabilities,
+        }
+        return {"spec": self.spec.model_dump(), **{name: array.tolist() for name, array in arrays.items()}}
 
 
-def cut_below(rising: np.ndarray, count: int) -> float:
-    """A number with at most `count` of these probabilities below it.
+@dataclass(frozen=True)
+class PooledAbstention:
+    """The rule of a model of format 1, which has one threshold for all classes."""
 
-    It lies midway between two of them, so that rounding moves none across.
-    """
-    if count >= len(rising):
-        return 2.0
-    below = int(np.searchsorted(rising, rising[max(count, 0)]))
-    return float(rising[below - 1 : below + 1].mean()) if below else 0.0
+    spec: ReviewSpec
+    confidences: np.ndarray
+    wrong: np.ndarray
+    least_in_set: np.ndarray
+
+    def flags(self, given: Predictions) -> np.ndarray:
+        return given.confidence < _least_confidence(self.confidences, self.wrong, self.spec, pooled=True)
+
+    def sets(self, given: Predictions) -> np.ndarray:
+        return _sets(given, self.least_in_set)
+
+
+def read_abstention(stored: dict[str, Any], classes: tuple[str, ...]) -> Abstention | PooledAbstention:
+    spec, arrays = ReviewSpec(**stored["spec"]), {k: np.array(v) for k, v in stored.items() if k != "spec"}
+    if "labels" not in arrays:
+        return PooledAbstention(spec, **arrays)
+    given = replace(Predictions.of(arrays["probabilities"], classes), decisions=arrays["decisions"])
+    return Abstention(spec, Scored(Truth.of(arrays["labels"], classes), given))
+
+
+def _sets(given: Predictions, least: np.ndarray) -> np.ndarray:
+    """The decision is always offered, so no set is empty."""
+    return (given.probabilities >= least) | (np.arange(len(given.classes)) == given.decisions[:, None])
+
+
+def _least_confidence(
+    confidences: np.ndarray, wrong: np.ndarray, spec: ReviewSpec, pooled: bool = False
+) -> float:
+    order, size = confidences.argsort(kind="stable"), len(confidences)
+    rising = confidences[order]
+    if spec.target_error is None:
+        return cut_below(rising, math.floor(spec.budget * size + 1e-9))
+    errors, passed = wrong[order][::-1].cumsum()[::-1], np.arange(size, 0, -1)
+    risks = (errors + 1) / (passed + 1) if pooled else 1 - supported_precision(passed - errors, passed)
+    safe = np.flatnonzero((np.diff(rising, prepend=-1) > 0) & (risks <= spec.target_error))
+    return cut_below(rising, safe[0] if len(safe) else size)
 
 
 def risk_curve(known: Scored) -> tuple[np.ndarray, np.ndarray]:

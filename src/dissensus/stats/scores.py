@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from dissensus.stats.bootstrap import Bootstrap, Estimate, Key, estimate
+from dissensus.stats.bootstrap import SEED, Bootstrap, Estimate, Key, estimate, sampling_units
 from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.significance import paired_test
+from dissensus.stats.significance import ALPHA, paired_test, swap_test
 from dissensus.stats.statistic import Statistic, mean
 from dissensus.stats.truth import Truth
+
+_SWAPS_OF_RANKS = 1_999  # each ranks all items twice
+_SHUFFLES = 99
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,9 @@ def estimates(bootstrap: Bootstrap, measures: Mapping[Key, Measure]) -> dict[Key
 def evaluate(scored: Scored, metrics: Iterable[Metric] | None = None) -> dict[str, Estimate]:
     """Each metric with its 95% interval; by default all. The resamples depend on the items' order."""
     by_items: dict[Truth, dict[str, Measure]] = {}
-    for metric in metrics_for(scored.truth.classes).values() if metrics is None else metrics:
+    for metric in (
+        metrics_for(scored.truth.classes, scored.truth.ordinal).values() if metrics is None else metrics
+    ):
         part = metric.counted(scored)
         measure = Measure(metric.compute(part), len(part.truth), metric.share_of and metric.share_of(part))
         by_items.setdefault(part.truth, {})[metric.name] = measure
@@ -75,7 +80,23 @@ def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
 
 def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Estimate, float]:
     """Ours minus theirs against one Truth, and the p-value of a paired permutation test."""
-    groups = metric.counted(ours).truth.groups
-    first, second = metric.statistic(ours), metric.statistic(theirs)
-    assert isinstance(first, Statistic) and isinstance(second, Statistic)
-    return estimate(metric.draws(ours) - metric.draws(theirs)), paired_test(first, second, groups)
+    ours, theirs = metric.counted(ours), metric.counted(theirs)
+    value = estimate(metric.draws(ours) - metric.draws(theirs))
+    first, second, groups = metric.statistic(ours), metric.statistic(theirs), ours.truth.groups
+    if isinstance(first, Statistic) and isinstance(second, Statistic):
+        return value, paired_test(first, second, groups)
+    units, either = sampling_units(len(ours.truth), groups), metric.statistic(ours.either(theirs))
+
+    def change(swapped: np.ndarray) -> np.ndarray:
+        chosen = np.vstack([1 - swapped[units], swapped[units]])
+        return either(chosen) - either(1 - chosen)
+
+    return value, swap_test(change, units.max() + 1, _SWAPS_OF_RANKS)
+
+
+def by_chance(metric: Metric, scored: Scored) -> float:
+    """What the same answers reach, one time in twenty, when they are dealt to the items at random."""
+    scored, random = metric.counted(scored), np.random.default_rng(SEED)
+    dealt = (scored.predictions[random.permutation(len(scored.truth))] for _ in range(_SHUFFLES))
+    values = sorted((metric.value(Scored(scored.truth, answers)) for answers in dealt), key=metric.merit)
+    return values[-round(ALPHA * (_SHUFFLES + 1))]

@@ -1,6 +1,6 @@
 """Tests of differences, and their correction for multiplicity."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,22 +30,27 @@ def paired_test(
 
     If the models are interchangeable, swapping their answers on any item (or group) changes nothing.
     """
-    observed = abs(first.value - second.value)
-    if np.isnan(observed):
-        return np.nan
     units = sampling_units(first.terms.shape[1], groups)
     changes = (second.terms - first.terms) @ binned_terms(units, units.max() + 1).T
     changes = changes[:, np.unique(changes.nonzero()[1])].toarray()  # where both agree, a swap does nothing
     sums = [statistic.terms.sum(axis=1)[:, None] for statistic in (first, second)]
 
-    random = np.random.default_rng(SEED)
-    step = max(64, _BLOCK_CELLS // max(changes.shape[1], 1))
-    differences = []
+    def difference(swapped: np.ndarray) -> np.ndarray:
+        moved = changes @ swapped.astype(float)
+        return first.finish(sums[0] + moved) - second.finish(sums[1] - moved)
+
+    return swap_test(difference, changes.shape[1], swaps)
+
+
+def swap_test(difference: Callable[[np.ndarray], np.ndarray], units: int, swaps: int) -> float:
+    """`difference` takes a (units, swaps) table with a 1 for each unit whose two answers change places."""
+    if np.isnan(observed := abs(difference(np.zeros((units, 1), np.uint8))[0])):
+        return np.nan
+    random, step, differences = np.random.default_rng(SEED), max(64, _BLOCK_CELLS // max(units, 1)), []
     for start in range(0, swaps, step):
         width = min(step, swaps - start)
-        coins = random.integers(256, size=(changes.shape[1], -(-width // 8)), dtype=np.uint8)
-        moved = changes @ np.unpackbits(coins, axis=1, count=width).astype(float)
-        differences.append(first.finish(sums[0] + moved) - second.finish(sums[1] - moved))
+        coins = random.integers(256, size=(units, -(-width // 8)), dtype=np.uint8)
+        differences.append(difference(np.unpackbits(coins, axis=1, count=width)))
     swapped = np.abs(np.concatenate(differences))
     return float((1 + (swapped >= observed - 1e-12).sum()) / (1 + (~np.isnan(swapped)).sum()))
 

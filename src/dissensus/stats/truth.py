@@ -60,6 +60,7 @@ class Truth:
     labels: np.ndarray  # a class index per item, or NO_LABEL
     votes: Tally
     groups: np.ndarray | None = None  # items of one group are resampled together
+    ordinal: bool = False  # the classes are in the order of a scale
 
     @classmethod
     def of(cls, labels: np.ndarray, classes: Sequence[str], groups: np.ndarray | None = None) -> Self:

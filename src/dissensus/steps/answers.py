@@ -1,18 +1,20 @@
 """All that `evaluate` asks of a fitted model, so that `compare` needs none."""
 
 import time
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from dissensus.corpus.dataset import Inputs
+from dissensus.corpus.corpus import SPLITS
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.models.base import Model
+from dissensus.models.composite import CompositeModel
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.calibration import fit_temperature
+from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.metric import Scored
-from dissensus.stats.review import ReviewRule
+from dissensus.stats.review import Abstention
+from dissensus.stats.truth import Truth
 from dissensus.tracking.curated import Curated
 
 _SHUFFLES = 3
@@ -28,11 +30,21 @@ class HeldOutAnswers:
         started = time.perf_counter()
         heads = model.predict_heads(self.items)
         self.seconds = time.perf_counter() - started
-        self.predictor = self._for_use(model, heads.mean(axis=1))
+        validation, self.test = (curated.holdout(condition, split) for split in SPLITS[1:])
+        # The members of an ensemble are combined on the validation items, which flatters it there.
+        self.cross_fitted = isinstance(model, CompositeModel)
+        raw = (
+            model.predict_validation(validation)
+            if self.cross_fitted
+            else heads.mean(axis=1)[: len(validation.whole)]
+        )
+        self.predictor = self._for_use(model, validation.whole.truth, raw)
         self.predictions = self.predictor.predictions(self.items, heads)
-        self.test = curated.dataset(condition, "test")
-        rows = pd.Index(self.items.table["item_id"]).get_indexer(self.test.table["item_id"])
-        self.on_test = Scored(self.test.truth, self.predictions[rows])
+        self.on_validation = Scored(validation.truth, self.predictor.from_raw(raw))
+        self.on_test = Scored(self.test.truth, self.predictions[np.arange(len(raw), len(self.items))])
+
+    def validation_table(self) -> pd.DataFrame:
+        return self.on_validation.predictions.to_table().assign(item_id=self.items.table["item_id"])
 
     def table(self) -> pd.DataFrame:
         labels = self.curated.labels(self.condition, "validation", "test")[["item_id", "label"]]
@@ -41,34 +53,44 @@ class HeldOutAnswers:
 
     def permuted(self) -> pd.DataFrame:
         """On the test items, with each metadata column in turn shuffled among them."""
-        model, table = self.predictor.model, self.test.table
+        model, test = self.predictor.model, self.test.counted_by(self.curated.objective(self.condition))
         random = np.random.default_rng(model.setup.seed)
         shuffles = list(product(model.setup.columns, range(_SHUFFLES)))
-        variants = [self.test.with_column(c, random.permutation(table[c].to_numpy())) for c, _ in shuffles]
+        variants = [test.with_column(c, random.permutation(test.table[c].to_numpy())) for c, _ in shuffles]
         return pd.concat(
-            self._on_test(raw, column=column, shuffle=shuffle)
+            self._table(raw, test, column=column, shuffle=shuffle)
             for (column, shuffle), raw in zip(shuffles, model.predict_variants(variants), strict=True)
         )
 
     def verdicts(self, jurors: dict[str, dict]) -> pd.DataFrame:
         """On the test items, each jury's weighted mean of its members' heads."""
         heads, names = (
-            np.asarray(self.on_test.predictions.by_annotator),
+            np.asarray(self.on_test.labelled.predictions.by_annotator),
             self.predictor.model.setup.annotators,
         )
         return pd.concat(
-            self._on_test(np.einsum("ihc,h->ic", heads, [seats.get(name, 0) for name in names]), jury=jury)
+            self._table(
+                np.einsum("ihc,h->ic", heads, [seats.get(name, 0) for name in names]),
+                self.test.own,
+                jury=jury,
+            )
             for jury, seats in jurors.items()
         )
 
-    def _for_use(self, model: Model, raw: np.ndarray) -> Predictor:
-        """Calibrated on all labelled validation items: in use a model meets what its condition drops."""
-        truth = self.curated.truth(self.condition, "validation")
-        calibrated = Predictor(model, fit_temperature(truth.labelled.labels, raw[truth.rows]))
-        review = ReviewRule.fit(
-            Scored(truth.labelled, calibrated.from_raw(raw[truth.rows])), self.curated.study.review
+    def _for_use(self, model: Model, truth: Truth, raw: np.ndarray) -> Predictor:
+        """Fitted on all validation items of the task: in use a model meets what its condition drops."""
+        curated, study = self.curated, self.curated.study
+        rule = DecisionRule.fit(
+            truth, raw, curated.objective(self.condition), study.decision_among(truth.classes)
         )
-        return replace(calibrated, review=review, known_words=self.curated.known_words(self.condition))
+        review = Abstention(study.review, Scored(truth, rule(raw, truth.classes)).labelled)
+        return Predictor(
+            model, rule, review, curated.known_words(self.condition), study.task_of(self.condition).threshold
+        )
 
-    def _on_test(self, raw: np.ndarray, **columns: object) -> pd.DataFrame:
-        return self.predictor.from_raw(raw).to_table().assign(**columns, item_id=self.test.table["item_id"])
+    def _table(self, raw: np.ndarray, items: Dataset, **columns: object) -> pd.DataFrame:
+        return (
+            self.predictor.from_raw(raw)
+            .to_table()
+            .assign(**columns, item_id=items.table["item_id"].to_numpy())
+        )

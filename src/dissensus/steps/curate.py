@@ -1,7 +1,7 @@
 """Read the corpus, split it once, and build every condition inside that split."""
 
 from dissensus.console import say
-from dissensus.errors import InputError, listing
+from dissensus.errors import InputError, listing, located
 from dissensus.hashing import digest, table_digest
 from dissensus.studies.building import build, read_study_corpus
 from dissensus.studies.plan import Plan
@@ -33,7 +33,7 @@ def curate(plan: Plan, store: Store) -> Curated:
     for name, described in summary["conditions"].items():
         sizes = described["sizes"].values()
         say(f"  {name}: {sum(sizes):,} items ({' / '.join(f'{size:,}' for size in sizes)})")
-    _check_boundary(plan, [described["classes"] for described in summary["conditions"].values()])
+    _check_class_names(plan, {name: about["classes"] for name, about in summary["conditions"].items()})
     return curated
 
 
@@ -58,11 +58,19 @@ def _curation(plan: Plan, store: Store) -> Run:
     return store.get(run_id)
 
 
-def _check_boundary(plan: Plan, class_lists: list[list[str]]) -> None:
-    boundary = plan.study.report.boundary
-    if boundary and not any(map(plan.study.report.boundary_among, class_lists)):
-        tasks = " or ".join(dict.fromkeys(map(listing, class_lists)))
-        raise InputError(
-            f"{plan.source}: report.boundary must name two classes of one task ({tasks}); "
-            f"got {listing(boundary)}."
-        )
+def _check_class_names(plan: Plan, classes: dict[str, list[str]]) -> None:
+    """Those that the study's other keys name. `classes` are each condition's."""
+    study, tasks = plan.study, " or ".join(dict.fromkeys(map(listing, classes.values())))
+    with located(plan.source):
+        for condition, names in classes.items():
+            study.objective_of(condition, names)
+        if study.decision and not any(map(study.decision_among, classes.values())):
+            raise InputError(
+                f"decision.class must name a class of a task ({tasks}); got {study.decision.label}."
+            )
+        if (boundary := study.report.boundary) and not any(
+            map(study.report.boundary_among, classes.values())
+        ):
+            raise InputError(
+                f"report.boundary must name two classes of one task ({tasks}); got {listing(boundary)}."
+            )

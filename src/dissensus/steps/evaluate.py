@@ -1,15 +1,15 @@
 """Score each search's winner on the test items, once, and store all that needs the model."""
 
 import json
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from dissensus.console import LiveLine, say
-from dissensus.errors import InputError
+from dissensus.errors import InputError, printable
 from dissensus.render.formats import bracketed, number
 from dissensus.serving.packaging import read_mlflow_model, write_mlflow_model
 from dissensus.stats.bootstrap import Estimate
-from dissensus.stats.metrics import metrics_for
 from dissensus.stats.scores import as_metrics, evaluate
 from dissensus.steps.answers import HeldOutAnswers
 from dissensus.studies.plan import Plan
@@ -26,13 +26,13 @@ def evaluate_winners(plan: Plan, curated: Curated) -> None:
             f"no trial of these models has finished under the {plan.budget} budget. "
             f"Run 'dissensus tune {plan.source}' first, with the same options."
         )
-    # A new review setting or test set outdates every evaluation, and a champion is chosen among them all.
+    # A new setting or test set outdates every evaluation, and a champion is chosen among them all.
     others = [model for model in plan.all_models if model not in plan.models]
     outcomes += filter(Outcome.was_evaluated, find_outcomes(curated, plan, plan.conditions, others))
     for outcome in outcomes:
         for repeat, fit in outcome.fits().items():
             run = outcome.evaluation(fit)
-            if run is None or "review" not in run.tags:  # release 0.1 stored no review rule
+            if run is None or "serving" not in run.tags:  # one of format 1 is renewed
                 _evaluate(outcome, fit, repeat)
 
 
@@ -44,7 +44,7 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         **search.tags,
         "step": "evaluate",
         "key": outcome.evaluation_key(fit),
-        "review": curated.review_key(condition),
+        **curated.serving_keys(condition),
         "repeat": repeat,
         "fit_run": fit.id,
     }
@@ -55,43 +55,62 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         store.files.uploading(run_id) as folder,
     ):
         answers = HeldOutAnswers(read_mlflow_model(fitted).model, curated, condition)
-        wanted = [m for m in metrics_for(answers.test.truth.classes).values() if m.needs != "votes"]
-        scores = evaluate(answers.on_test, wanted)
+        scores = evaluate(answers.on_test)
         _write_files(answers, scores, folder, first_seed=not repeat)
-        predictor = answers.predictor
-        metrics = {key: value for key, value in fit.metrics.items() if key.startswith("val_")}
+        predictor, objective, point = (
+            answers.predictor,
+            curated.objective(condition),
+            answers.predictor.rule.point,
+        )
+        metrics = as_metrics("val", evaluate(answers.on_validation))
+        # Other batches round a network's answers otherwise, and must not change which model is the best.
+        of_trial = fit.metric(f"val_{objective.name}")
+        if of_trial is not None and objective.needs == "decisions" and not point:
+            metrics[f"val_{objective.name}"] = of_trial
         metrics |= as_metrics("test", scores) | predictor.model.own_metrics
         metrics |= {
-            "temperature": predictor.temperature,
+            "temperature": predictor.rule.calibration.temperature,
             "fit_seconds": fit.metrics["fit_seconds"],
             "predict_seconds": answers.seconds,
             "items_per_second": len(answers.items) / answers.seconds,
         }
         described = {"device": predictor.model.device, "model_settings": fit.tags["model_settings"]}
         described |= {"members": fit.tags["members"]} if search.members else {}
+        described |= {"cross_fitted": "true"} if answers.cross_fitted else {}
+        described |= {"operating_point": json.dumps(asdict(point))} if point else {}
         store.log(run_id, params=settings_of(fit), metrics=metrics, tags=described)
         curated.log_datasets(run_id, condition, "test")
         with store.files.scratch() as scratch:
             write_mlflow_model(predictor, scratch / "model", search.tags)
             log_model(store, run_id, scratch / "model", search.tags)
-    say(f"{name}: test F1 {bracketed(scores['f1_weighted'], partial(number, decimals=4))}")
+    say(
+        printable(
+            f"{name}: test {objective.title} {bracketed(scores[objective.name], partial(number, decimals=4))}"
+        )
+    )
+    if point and not point.reached:
+        say(printable(f"  For this model, {point.shortfall}"))
 
 
 def _write_files(
     answers: HeldOutAnswers, scores: dict[str, Estimate], folder: Path, first_seed: bool
 ) -> None:
-    from dissensus.render.diagnostics import confusion_figure, reliability_diagram
+    from dissensus.render.diagnostics import confusion_figure, precision_recall_figure, reliability_diagram
     from dissensus.render.plotting import marked, save
 
     setup, summary, matrix = answers.predictor.model.setup, answers.curated.summary, answers.on_test.confusion
     named = {key: value._asdict() for key, value in scores.items()}
     details = {"scores": named, "classes": setup.classes, "confusion": matrix.tolist()}
     (folder / "test.json").write_text(json.dumps(details, indent=1))
-    save(
-        marked(confusion_figure(matrix, setup.classes), summary["simulated"]), folder / "confusion_matrix.png"
-    )
-    save(marked(reliability_diagram(answers.on_test), summary["simulated"]), folder / "reliability.png")
+    for name, figure in {
+        "confusion_matrix": confusion_figure(matrix, setup.classes),
+        "reliability": reliability_diagram(answers.on_test),
+        "precision_recall": precision_recall_figure(answers.on_test),
+    }.items():
+        save(marked(figure, summary["simulated"]), folder / f"{name}.png")
     answers.table().to_parquet(folder / "predictions.parquet", index=False)
+    if answers.cross_fitted:
+        answers.validation_table().to_parquet(folder / "cross_fitted.parquet", index=False)
     if setup.columns and first_seed:
         answers.permuted().to_parquet(folder / "permuted.parquet", index=False)
     if jurors := summary["jurors"].get(answers.condition):

@@ -10,7 +10,7 @@ from dissensus.errors import InputError, listing, located
 from dissensus.models import model_class
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.searches import Outcome, Search, composite_search, find_outcomes
+from dissensus.tracking.searches import Outcome, composite_search, find_outcomes, planned_search
 from dissensus.tuning.disk import check_disk, disk_need
 from dissensus.tuning.optuna_study import close_killed_trials, open_storage
 from dissensus.tuning.pools import SerialPool, open_pool
@@ -22,7 +22,7 @@ def tune(plan: Plan, curated: Curated) -> list[str]:
     """Return the names of the searches in which every trial failed."""
     singles = [cell for cell in plan.cells if cell[1] in plan.single_models]
     composites = [cell for cell in plan.cells if cell not in singles]
-    jobs = [SearchJob(Search(curated, c, m, plan.model_spec(m)), plan.seeds) for c, m in singles]
+    jobs = [SearchJob(planned_search(curated, plan, c, m), plan.seeds) for c, m in singles]
     jobs += _repeats_of_members(plan, curated, composites)
     _check_ready(plan, curated, jobs, composites)
     combined = _combinations(plan, curated) if any(job.missing_trials for job in jobs) else []
@@ -104,7 +104,7 @@ def _check_ready(
     for condition, model in composites:
         spec = plan.model_spec(model)
         with located(f"{plan.source}: models.{model}"):
-            _check_search(SearchJob(Search(curated, condition, model, spec), 1))
+            _check_search(SearchJob(planned_search(curated, plan, condition, model), 1))
         tuned = {
             outcome.search.model for outcome in find_outcomes(curated, plan, [condition], plan.single_models)
         }
@@ -122,7 +122,7 @@ def _check_ready(
 def _check_search(job: SearchJob) -> int:
     """Returns the size of its largest model."""
     search, curated = job.search, job.search.curated
-    family, setup = model_class(search.spec.family), curated.setup(search.condition)
+    family, setup = model_class(search.spec.family), search.setup()
     models = [family(setup, search.spec.settings | values) for values in job.space.extremes]
     for model in models:
         model.prepare()

@@ -4,6 +4,8 @@ description: >-
   A 2x2 study of HateXplain. Models learn from the posts on which all annotators agree (pure), or from all
   posts that have a majority label, with two classes or with three.
 
+objective: f1_weighted
+
 corpus:
   layout: hatexplain
   credit: HateXplain, Mathew et al. 2021, MIT licence. The labels are the work of its annotators.

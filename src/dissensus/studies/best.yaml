@@ -4,6 +4,8 @@ description: >-
   The three classes on the published split. Models learn from the vote shares, tied posts included, and the
   encoders also from the annotators' rationales. An ensemble combines them.
 
+objective: f1_weighted
+
 corpus:
   layout: hatexplain
   credit: HateXplain, Mathew et al. 2021, MIT licence. The labels are the work of its annotators.

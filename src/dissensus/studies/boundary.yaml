@@ -5,6 +5,8 @@ description: >-
   head per annotator (annotators), from labels that weigh annotators by reliability (dawid-skene, mace), or
   from the vote shares with the tied posts added (soft-with-ties). All meet the same test posts and labels.
 
+objective: f1_weighted
+
 corpus:
   layout: hatexplain
   credit: HateXplain, Mathew et al. 2021, MIT licence. The labels are the work of its annotators.

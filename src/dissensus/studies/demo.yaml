@@ -4,6 +4,8 @@ description: >-
   Generated reviews, voted on by simulated annotators whose thresholds differ. It shows each step of a study
   without a network. Its figures say nothing about real data.
 
+objective: f1_weighted
+
 corpus:
   layout: simulated
 

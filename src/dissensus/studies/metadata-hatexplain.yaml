@@ -5,6 +5,8 @@ description: >-
   statistics of the text as well. The last condition adds how many annotators named a target group. That count
   comes from the labelling itself, so it shows what a leak looks like.
 
+objective: f1_weighted
+
 corpus:
   layout: hatexplain
   credit: HateXplain, Mathew et al. 2021, MIT licence. The labels are the work of its annotators.

@@ -6,6 +6,8 @@ description: >-
   number of annotators, which comes from the labelling itself, so it leaks.
 
 # The file needs a Kaggle account. Pass train.csv of "Jigsaw Unintended Bias in Toxicity Classification" as --data.
+objective: f1_weighted
+
 corpus:
   layout: jigsaw
   credit: Civil Comments, Jigsaw 2019, CC0. The labels are the work of its annotators.

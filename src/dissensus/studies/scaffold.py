@@ -69,6 +69,9 @@ def write_study(
         "# Models: lr, rf, lgbm, gru, minilm, albert, bert, ensemble and cascade need no setup.\n"
         "# Choose by --models, or:\n"
         "# budgets: {quick: [lr, lgbm], full: [lr, lgbm, minilm]}",
+        "# The metric that chooses models, and optionally a class's precision or recall to hold:\n"
+        "# objective: f1_macro\n"
+        f"# decision: {printable(one_line({'class': _rarest(corpus, votes), 'recall': 0.8}))}",
         "# The share of new items that a model sends to a person; or give target_error in its place:\n"
         "# review: {review_budget: 0.2}",
     ]
@@ -123,6 +126,10 @@ def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str,
         "or merge classes under 'tasks' in the study file."
     )
     return lines, [warning] if rare else []
+
+
+def _rarest(corpus: Corpus, votes: Tally) -> str:
+    return corpus.classes[votes.shares.sum(axis=0).argmin()]
 
 
 def _heading(name: str, corpus: Corpus, votes: Tally) -> str:

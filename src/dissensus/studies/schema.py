@@ -13,11 +13,13 @@ from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec
 from dissensus.corpus.subgroups import SubgroupSpec
-from dissensus.corpus.tasks import Task
+from dissensus.corpus.tasks import Task, find_label
 from dissensus.corpus.text import Cleaning
-from dissensus.errors import unknown
+from dissensus.errors import located, unknown
 from dissensus.models.family import Family, find_family
 from dissensus.settings import Settings
+from dissensus.stats.decisions import DecisionSpec
+from dissensus.stats.metric import Metric
 from dissensus.stats.review import ReviewSpec
 
 Budget = Literal["quick", "full"]
@@ -70,6 +72,16 @@ class ModelSpec(Settings):
     @property
     def supports(self) -> Family:
         return find_family(self.family)
+
+    def follows(self, objective: Metric) -> bool:
+        """Whether a fit itself depends on the objective, and not only the choice among the fits."""
+
+        def always(name: str, value: Choice) -> bool:
+            return (self.grid | self.random).get(name, [self.settings.get(name, "the default")]) == [value]
+
+        if self.supports.epochs and not always("epochs", 1) and (self.prune or not always("patience", None)):
+            return True
+        return self.supports.objective or (self.supports.members and objective.needs == "votes")
 
     @property
     def checkpoint_folders(self) -> list[Path]:
@@ -175,6 +187,8 @@ class Study(Settings):
     split: SplitSpec = SplitSpec()
     seed: int = Field(0, ge=0, lt=2**30)
     cleaning: Cleaning = "social"
+    objective: str = "f1_macro"
+    decision: DecisionSpec | None = None
     tasks: dict[Name, Task] = {}
     metadata: dict[str, MetadataColumn] = {}
     juries: dict[Name, Jury] = {}
@@ -211,7 +225,28 @@ class Study(Settings):
 
     def task_of(self, condition: str) -> Task:
         name = self.conditions[condition].task
-        return self.tasks[name] if name else Task()
+        task = self.tasks[name] if name else Task()
+        if task.kind is None and self.corpus.ordinal and not task.classes:
+            return task.model_copy(update={"kind": "ordinal"})
+        return task
+
+    def objective_of(self, condition: str, classes: Sequence[str]) -> Metric:
+        with located(f"objective, in the condition '{condition}'"):
+            return self.task_of(condition).find_metric(self.objective, classes)
+
+    def decision_among(self, classes: Sequence[str]) -> DecisionSpec | None:
+        """With its class as `classes` spell it; None for a task without that class."""
+        if self.decision is None or label_key(self.decision.label) not in map(label_key, classes):
+            return None
+        return self.decision.model_copy(update={"label": find_label(self.decision.label, classes)})
+
+    @property
+    def baseline(self) -> str:
+        """What tables call the model that reads no text. A study may have a `baseline` of its own."""
+        return "(baseline)" if "baseline" in self.models else "baseline"
+
+    def registered_name(self, condition: str) -> str:
+        return f"{self.name}-{condition}"
 
     def leaking(self, condition: str) -> bool:
         """Whether the condition sees a product of annotation, which no model in use could have."""

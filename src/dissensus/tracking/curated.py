@@ -9,14 +9,14 @@ import pandas as pd
 
 from dissensus.console import say
 from dissensus.corpus.corpus import SPLITS
-from dissensus.corpus.dataset import Dataset, build_dataset
+from dissensus.corpus.dataset import Dataset, Holdout, build_dataset
 from dissensus.corpus.readers import file_digests
 from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
 from dissensus.evaluation.results import CuratedCondition, CuratedCorpus
-from dissensus.hashing import digest
+from dissensus.hashing import digest, table_digest
 from dissensus.models.base import Setup
-from dissensus.stats.truth import Truth
+from dissensus.stats.metric import Metric
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
 from dissensus.tracking.curating import log_datasets
@@ -49,7 +49,8 @@ class Curated:
 
     def __post_init__(self) -> None:
         self._tables: dict[str, pd.DataFrame] = {}
-        self._review_keys: dict[str, str] = {}
+        self._serving_keys: dict[str, dict[str, str]] = {}
+        self._digests: dict[tuple[str, str], str] = {}
         self._known_words: dict[str, frozenset[str]] = {}
 
     @cached_property
@@ -68,26 +69,45 @@ class Curated:
         labels = self.table("labels", *splits)
         return labels[labels["condition"] == condition].reset_index(drop=True)
 
-    def truth(self, condition: str, split: str) -> Truth:
-        """Of every item of the split, by the condition's task, whatever the condition keeps."""
-        items, votes = self.table("items", split), self.table("votes", split)
-        return self.study.task_of(condition).truth(items, votes, self.summary["classes"])
+    def classes(self, condition: str) -> tuple[str, ...]:
+        return tuple(self.summary["conditions"][condition]["classes"])
 
-    def review_key(self, condition: str) -> str:
-        """Covers what a served model is calibrated on, and its review setting."""
-        if condition not in self._review_keys:
-            truth, ids = self.truth(condition, "validation"), self.table("items", "validation")["item_id"]
-            spec = self.study.review.model_dump(exclude_defaults=True)
-            self._review_keys[condition] = digest(
-                ids[truth.rows].tolist(), truth.labelled.labels.tolist(), spec
+    def objective(self, condition: str) -> Metric:
+        return self.study.objective_of(condition, self.classes(condition))
+
+    def holdout(self, condition: str, split: str) -> Holdout:
+        """Sorted by item id."""
+        items, votes = self.table("items", split), self.table("votes", split)
+        truth = self.study.task_of(condition).truth(items, votes, self.summary["classes"])
+        return Holdout.of(items, truth, self.labels(condition, split)["item_id"])
+
+    def holdout_key(self, condition: str, split: str) -> str:
+        """Covers every item of the split and its votes, whatever the condition keeps."""
+        if (condition, split) not in self._digests:
+            whole = self.holdout(condition, split).whole
+            inputs = table_digest(whole.table[["item_id", *self.setup(condition).input_columns]])
+            self._digests[condition, split] = digest(
+                inputs, whole.labels.tolist(), whole.truth.votes.counts.tolist()
             )
-        return self._review_keys[condition]
+        return self._digests[condition, split]
+
+    def serving_keys(self, condition: str) -> dict[str, str]:
+        """An evaluation's tags for what its model is calibrated on, how it decides, and what scores it."""
+        if condition not in self._serving_keys:
+            known, objective = self.holdout(condition, "validation").whole, self.objective(condition)
+            labels = known.table["item_id"][known.truth.rows].tolist(), known.truth.labelled.labels.tolist()
+            decision = self.study.decision_among(self.classes(condition))
+            rule = objective.needs == "votes", objective.pick, decision and decision.model_dump()
+            scoring = [self.holdout_key(condition, split) for split in SPLITS[1:]], known.truth.ordinal
+            self._serving_keys[condition] = {
+                "review": digest(*labels, self.study.review.model_dump(exclude_defaults=True)),
+                "serving": digest(rule, scoring, self.study.task_of(condition).threshold),
+            }
+        return self._serving_keys[condition]
 
     def known_words(self, condition: str) -> frozenset[str]:
         if condition not in self._known_words:
-            self._known_words = {
-                condition: common_words(self.dataset(condition, "train").texts(self.study.cleaning))
-            }
+            self._known_words = {condition: common_words(self.training(condition).texts(self.study.cleaning))}
         return self._known_words[condition]
 
     def fingerprint(self, condition: str, *parts: str) -> str:
@@ -108,12 +128,13 @@ class Curated:
             text_statistics=settings.text_statistics,
             annotators=described["annotators"],
             seed=self.study.seed + repeat,
+            objective=self.objective(condition).name,
         )
 
-    def dataset(self, condition: str, split: str) -> Dataset:
+    def training(self, condition: str) -> Dataset:
         """Sorted by item id."""
-        tables = self.labels(condition, split), self.table("items", split), self.table("votes", split)
-        heads = self.setup(condition).annotators if split == "train" else ()
+        tables = self.labels(condition, "train"), self.table("items", "train"), self.table("votes", "train")
+        heads = self.setup(condition).annotators
         return build_dataset(*tables, self.study.task_of(condition), self.summary["classes"], heads)
 
     def tags(self, condition: str) -> dict[str, object]:
@@ -168,7 +189,7 @@ def find_curated(store: Store, plan: Plan) -> Curated:
     tags = {"settings": settings_key(plan.study)}
     if source := source_key(plan.study):
         tags["source"] = source
-    run = store.last_used(step="curate", **tags)
+    run = next(iter(store.by_use("FINISHED", step="curate", **tags)), None)
     if run is None:
         raise InputError(
             f"{store.home.folder} holds no curated data for the present data and settings of "

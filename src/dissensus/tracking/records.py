@@ -9,7 +9,7 @@ from mlflow.entities import Metric
 from dissensus.errors import InputError
 from dissensus.hashing import digest
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Run:
     tags: dict[str, str]
     metrics: dict[str, float]
     artifact_uri: str
+
+    def metric(self, name: str) -> float | None:
+        return self.metrics.get(safe_key(name))
 
 
 class Point(NamedTuple):

@@ -1,14 +1,17 @@
 """Searches, trials and evaluations in MLflow, found by a hash of all that determines them."""
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, product
 from typing import Any
 
-from dissensus.errors import InputError
 from dissensus.hashing import digest, file_digest
+from dissensus.models.base import FIRST_OBJECTIVE, Setup
+from dissensus.stats.metric import Metric
+from dissensus.stats.metrics import metrics_for
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import ModelSpec
 from dissensus.tracking.curated import Curated
@@ -23,23 +26,55 @@ class Search:
     condition: str
     model: str
     spec: ModelSpec
+    objective: str
     members: tuple["Outcome", ...] = ()  # of an ensemble or a cascade
 
     @property
     def name(self) -> str:
         return f"{self.condition}/{self.model}"
 
+    def setup(self, repeat: int = 0) -> Setup:
+        return self.curated.setup(self.condition, repeat).model_copy(update={"objective": self.objective})
+
+    @cached_property
+    def metric(self) -> Metric:
+        return self.setup().metric
+
     @cached_property
     def settings_key(self) -> str:
+        """Searches for several objectives share their trials, unless a fit itself follows the objective."""
+        follows = self.spec.follows(self.metric)
         return digest(
             self.name,
             self.curated.fingerprint(self.condition, "train", "validation"),
-            self.curated.setup(self.condition).model_dump(mode="json", exclude_defaults=True),
+            self.setup().model_dump(
+                mode="json", exclude=set() if follows else {"objective"}, exclude_defaults=True
+            ),
             self.spec.model_dump(mode="json", exclude={"trials"}, exclude_defaults=True),
             # A run is marked with these for good, so they are not reused under another marking.
             *(mark for mark in ("simulated", "leaking") if self.tags[mark] == "true"),
             *((member.key, member.winner.tags["trial"]) for member in self.members if member.winner),
+            *([self.scoring_key] if follows and self.metric.needs == "votes" else []),
         )
+
+    @property
+    def scoring_key(self) -> str | None:
+        """Probabilities are calibrated on all validation items, and the key has only the condition's."""
+        return (
+            None
+            if self.metric.needs == "decisions"
+            else self.curated.holdout_key(self.condition, "validation")
+        )
+
+    def score(self, trial: Run) -> float | None:
+        """The trial's value of the objective, if it has one that still holds."""
+        if self.scoring_key not in (None, trial.tags.get("validation")):
+            return None
+        basis = "cv" if self.spec.folds else "val"
+        return trial.metric("objective" if is_pruned(trial) else f"{basis}_{self.objective}")
+
+    def merit(self, trial: Run) -> float:
+        return self.metric.merit(math.nan if (score := self.score(trial)) is None else score)
 
     def present_key(self) -> str:
         """Also covers the files of encoders that are given as folders."""
@@ -68,9 +103,14 @@ class Outcome:
         return {number: run for number, run in sorted(self.trials.items()) if not is_pruned(run)}
 
     @property
+    def leader(self) -> Run | None:
+        """The best by the objective; the earlier trial wins a draw."""
+        return max(self.whole_trials.values(), key=self.search.merit, default=None)
+
+    @property
     def winner(self) -> Run | None:
-        """The highest objective; the earlier trial wins a draw."""
-        return max(self.whole_trials.values(), key=lambda run: run.metrics["objective"], default=None)
+        """None while the leader lacks its weights, because it lost under another objective."""
+        return leader if (leader := self.leader) and has_model(leader) else None
 
     def fits(self) -> dict[int, Run]:
         """The winner, and its repeats with other seeds."""
@@ -89,38 +129,57 @@ class Outcome:
         return bool(self.winner and self.search.curated.store.find(step="evaluate", fit_run=self.winner.id))
 
     def evaluation(self, fit: Run) -> Run | None:
-        """The one with the study's review setting. One that release 0.1 stored has none, and stands."""
-        curated = self.search.curated
+        """The one with the study's settings. One of format 1 lacks some of the tags, and stands meanwhile."""
+        curated, condition = self.search.curated, self.search.condition
         runs = curated.store.find(step="evaluate", key=self.evaluation_key(fit))
-        reviewed = any("review" in run.tags for run in runs)
-        wanted = curated.review_key(self.search.condition) if reviewed else None
-        return next((run for run in runs if run.tags.get("review") == wanted), None)
+        decision = curated.study.decision_among(curated.classes(condition))
+        for tag, wanted in curated.serving_keys(condition).items():
+            if decision or any(tag in run.tags for run in runs):
+                runs = [run for run in runs if run.tags.get(tag) == wanted]
+        return next(iter(runs), None)
 
 
 def read_outcome(search: Search, key: str) -> Outcome:
     runs = search.curated.store.find(None, step="trial", search=key)
-    finished = {int(run.tags["trial"]): run for run in reversed(runs) if run.status == "FINISHED"}
+    scored = [run for run in runs if run.status == "FINISHED" and search.score(run) is not None]
+    # Of the runs of one trial, the first that has weights counts, or else the last.
+    finished = {int(run.tags["trial"]): run for run in [*scored, *filter(has_model, reversed(scored))]}
     failed = {int(run.tags["trial"]) for run in runs if run.status == "FAILED"} - set(finished)
     return Outcome(search, key, finished, len(failed))
 
 
 def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: list[str]) -> list[Outcome]:
-    """The searches among these that have a winner, in the order given."""
-    runs = sorted(curated.store.find(None, step="search"), key=lambda run: int(run.tags.get("used", 0)))
-    keys = {run.tags["settings"]: run.tags["key"] for run in runs}
+    """The searches among these that have a winner, in the order given.
+
+    Until a model is tuned for the study's objective, its search for the last other one stands.
+    """
+    runs = curated.store.by_use(step="search")
+    keys = {(run.tags["settings"], objective_of(run)): run.tags["key"] for run in reversed(runs)}
     outcomes: list[Outcome] = []
     for condition, model in product(conditions, models):
-        stored = (s for s in _searches(curated, plan, condition, model) if s.settings_key in keys)
-        found = (read_outcome(search, keys[search.settings_key]) for search in stored)
+        earlier = [objective_of(run) for run in runs if run.tags["condition"] == condition]
+        known = metrics_for(curated.classes(condition), ordinal=True)
+        objectives = dict.fromkeys([curated.objective(condition).name, *filter(known.get, earlier)])
+        searches = (
+            replace(s, objective=name)
+            for s in _searches(curated, plan, condition, model)
+            for name in objectives
+        )
+        found = (read_outcome(s, key) for s in searches if (key := keys.get((s.settings_key, s.objective))))
         outcomes += islice((outcome for outcome in found if outcome.winner), 1)
     return outcomes
+
+
+def planned_search(curated: Curated, plan: Plan, condition: str, model: str) -> Search:
+    """What `tune` would run, without any members."""
+    return Search(curated, condition, model, plan.model_spec(model), curated.objective(condition).name)
 
 
 def _searches(curated: Curated, plan: Plan, condition: str, model: str) -> Iterator[Search]:
     """The one that `tune` would run. Then, for an ensemble of all models, those from before one was added."""
     spec = plan.model_spec(model)
     if not spec.supports.members:
-        yield Search(curated, condition, model, spec)
+        yield planned_search(curated, plan, condition, model)
     elif whole := composite_search(curated, plan, condition, model):
         yield whole
         trials = [] if spec.members else curated.store.find(step="trial", condition=condition, model=model)
@@ -136,31 +195,20 @@ def composite_search(curated: Curated, plan: Plan, condition: str, model: str) -
     members = find_outcomes(curated, plan, [condition], spec.members or sorted(plan.single_models))
     if len(members) < max(2, len(spec.members)):
         return None
-    return Search(curated, condition, model, spec, tuple(members))
-
-
-def evaluated_winners(outcomes: list[Outcome], plan: Plan) -> dict[str, tuple[Outcome, Run]]:
-    """For each condition, the evaluated model with the best validation F1; the first wins a draw."""
-    best: dict[str, tuple[Outcome, Run]] = {}
-    for outcome in outcomes:
-        condition = outcome.search.condition
-        run = outcome.evaluation(outcome.winner) if outcome.winner else None
-        if run and (condition not in best or validation_f1(run) > validation_f1(best[condition][1])):
-            best[condition] = outcome, run
-    if not best:
-        raise InputError(
-            f"no model is evaluated for the present data and settings under the {plan.budget} budget. "
-            f"Check --budget, or run 'dissensus evaluate {plan.source}' first."
-        )
-    return best
+    return replace(planned_search(curated, plan, condition, model), members=tuple(members))
 
 
 def is_pruned(run: Run) -> bool:
     return "pruned" in run.tags
 
 
-def validation_f1(run: Run) -> float:
-    return run.metrics["val_f1_weighted"]
+def has_model(run: Run) -> bool:
+    return run.tags["has_model"] == "true"
+
+
+def objective_of(run: Run) -> str:
+    """What a search or a trial was run for."""
+    return run.tags.get("objective", FIRST_OBJECTIVE)
 
 
 def settings_of(run: Run) -> dict[str, Any]:

@@ -84,8 +84,9 @@ class Store:
     def first(self, **tags: str) -> Run | None:
         return next(iter(self.find(**tags)), None)
 
-    def last_used(self, status: str | None = "FINISHED", **tags: str) -> Run | None:
-        return max(self.find(status, **tags), key=lambda run: int(run.tags.get("used", 0)), default=None)
+    def by_use(self, status: str | None = None, **tags: str) -> list[Run]:
+        """As `find`, with the one that was used last first."""
+        return sorted(self.find(status, **tags), key=lambda run: -int(run.tags.get("used", 0)))
 
     def mark_used(self, run_id: str, **tags: str) -> None:
         """Later steps follow the data and the weights that were used last."""
@@ -192,7 +193,7 @@ class Store:
             self.client.log_batch(run_id, list(map(as_metric, points)), synchronous=True)
 
     def curve(self, run_id: str, name: str) -> dict[int, float]:
-        return {point.step: point.value for point in self.client.get_metric_history(run_id, name)}
+        return {point.step: point.value for point in self.client.get_metric_history(run_id, safe_key(name))}
 
     def log_datasets(self, run_id: str, datasets: list[tuple[str, str, str, int]]) -> None:
         """Each is a name, a fingerprint, its use and a number of rows."""

@@ -14,11 +14,12 @@ from dissensus.models import model_class
 from dissensus.models.base import Callback, Model
 from dissensus.models.composite import CompositeModel
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.calibration import fit_temperature
-from dissensus.stats.metric import Scored
+from dissensus.stats.decisions import DecisionRule
+from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.scores import as_metrics, evaluate
+from dissensus.stats.truth import Truth
 from dissensus.tuning.task import (
     CallbackError,
     Failure,
@@ -40,7 +41,7 @@ def run_task(task: FitTask, callback: Callback) -> Result:
     if task.rivals is not None:
         from dissensus.tuning.pruning import PruningCallback
 
-        callback = PruningCallback(callback, task.rivals)
+        callback = PruningCallback(callback, task.setup.metric, task.rivals)
     try:
         scored = _fit_and_score(task, callback)
     except PrunedError as stop:
@@ -50,39 +51,42 @@ def run_task(task: FitTask, callback: Callback) -> Result:
     except Exception as error:
         return Failure(without_passwords(str(error)), without_passwords(traceback.format_exc())[-4_000:])
     seconds = (time.perf_counter() - started) / len(scored)
-    best = max(task.keep_from, *(metrics["objective"] for _, _, metrics in scored))
+    merits = [task.setup.metric.merit(metrics["objective"]) for _, _, metrics in scored]
     fits = []
-    for model, predictions, metrics in scored:
-        files = (
-            _saved(Predictor(model, metrics["temperature"]), task.scratch)
-            if metrics["objective"] >= best
-            else None
-        )
-        fits.append(Fit({**metrics, "seconds": seconds}, model.device, predictions, files))
+    for (predictor, predictions, metrics), merit in zip(scored, merits, strict=True):
+        files = _saved(predictor, task.scratch) if merit >= max(task.keep_from, *merits) else None
+        fits.append(Fit({**metrics, "seconds": seconds}, predictor.model.device, predictions, files))
     return fits
 
 
-def _fit_and_score(task: FitTask, callback: Callback) -> list[tuple[Model, Predictions, dict[str, float]]]:
-    validation, scored = task.data.validation, []
-    wanted = [metric for metric in metrics_for(task.setup.classes).values() if metric.needs != "votes"]
+def _fit_and_score(
+    task: FitTask, callback: Callback
+) -> list[tuple[Predictor, Predictions, dict[str, float]]]:
+    validation, objective, scored = task.data.validation, task.setup.metric, []
     for model, seconds in _fit(task, task.data.train, callback):
         raw = model.predict_validation(validation)
-        temperature = fit_temperature(validation.labels, raw)
-        predictions = Predictor(model, temperature).from_raw(raw)
-        metrics = as_metrics("val", evaluate(Scored(validation.truth, predictions), wanted))
-        metrics |= {"objective": metrics["val_f1_weighted"], "temperature": temperature}
-        scored.append((model, predictions, {**metrics, "fit_seconds": seconds}))
-    if task.folds:
-        by_fold = [
-            [
-                task.setup.objective.value(Scored(held.truth, Predictor(model, 1).predictions(held)))
-                for model, _ in _fit(task, fit, Callback())
-            ]
-            for fit, held in task.data.folds(task.folds, task.setup)
-        ]
-        for (_, _, metrics), values in zip(scored, zip(*by_fold, strict=True), strict=True):
-            metrics["objective"] = metrics["cv_f1_weighted"] = float(np.mean(values))
+        predictor = Predictor(model, DecisionRule.fit(validation.whole.truth, raw, objective))
+        metrics = {"temperature": predictor.rule.calibration.temperature, "fit_seconds": seconds}
+        for predictions, alike in _for_each_objective(validation.whole.truth, raw):
+            metrics |= as_metrics("val", evaluate(Scored(validation.truth, predictions), alike))
+        scored.append((predictor, predictor.from_raw(raw), metrics))
+    for fit, held in task.data.folds(task.folds, task.setup) if task.folds else ():
+        for (model, _), (_, _, metrics) in zip(_fit(task, fit, Callback()), scored, strict=True):
+            for predictions, alike in _for_each_objective(held.truth, model.predict_proba(held)):
+                for metric in alike:
+                    share = metric.value(Scored(held.truth, predictions)) / (task.folds or 1)
+                    metrics[f"cv_{metric.name}"] = metrics.get(f"cv_{metric.name}", 0) + share
+    for _, _, metrics in scored:
+        metrics["objective"] = metrics[f"{'cv' if task.folds else 'val'}_{objective.name}"]
     return scored
+
+
+def _for_each_objective(truth: Truth, raw: np.ndarray) -> list[tuple[Predictions, list[Metric]]]:
+    """Every metric with what would be served if it were the objective, so that a new one needs no new fit."""
+    groups: dict[object, list[Metric]] = {}
+    for metric in metrics_for(truth.classes, truth.ordinal).values():
+        groups.setdefault((metric.needs == "votes", metric.pick), []).append(metric)
+    return [(DecisionRule.fit(truth, raw, alike[0])(raw, truth.classes), alike) for alike in groups.values()]
 
 
 def _fit(task: FitTask, train: Dataset, callback: Callback) -> list[tuple[Model, float]]:
@@ -98,7 +102,7 @@ def _fit(task: FitTask, train: Dataset, callback: Callback) -> list[tuple[Model,
     if isinstance(model, CompositeModel):
         model.members = task.members
     started = time.perf_counter()
-    model.fit(train, task.data.validation, callback)
+    model.fit(train, task.data.validation.counted_by(task.setup.metric), callback)
     seconds = time.perf_counter() - started
     model.settings = family(task.setup, largest).settings  # without the place of the copy
     return [

@@ -1,14 +1,19 @@
 """A search's Optuna study, kept in step with MLflow, which has the last word on what is done."""
 
+import math
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import optuna
 from optuna.storages import RDBStorage
+from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
+from dissensus.hashing import digest
 from dissensus.home import Home, create_database, opening_store
+from dissensus.models.base import FIRST_OBJECTIVE
 from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Outcome, is_pruned, settings_of
 from dissensus.tracking.store import Store
@@ -30,27 +35,43 @@ class OptunaStudy:
     def __init__(self, storage: RDBStorage, outcome: Outcome, space: Space, search_run_id: str) -> None:
         search = outcome.search
         self._storage, self._space, store = storage, space, search.curated.store
-        self.name = f"{store.study}/{search.name}/{outcome.key[:8]}"
+        first = search.objective == FIRST_OBJECTIVE
+        key = outcome.key if first else digest(outcome.key, search.objective, search.scoring_key)
+        self.name = f"{store.study}/{search.name}/{key[:8]}"
+        direction = StudyDirection.MAXIMIZE if search.metric.higher_is_better else StudyDirection.MINIMIZE
         study = optuna.create_study(
-            storage=storage, study_name=self.name, direction="maximize", load_if_exists=True
+            storage=storage, study_name=self.name, direction=direction, load_if_exists=True
         )
         self._id, known = storage.get_study_id_from_name(self.name), study.user_attrs
-        for key, value in {**search.tags, "mlflow_run_id": search_run_id}.items():
-            if known.get(key) != value:
-                study.set_user_attr(key, value)
+        if study.metric_names is None:
+            with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+                study.set_metric_names([search.objective])
+        for name, value in {**search.tags, "mlflow_run_id": search_run_id}.items():
+            if known.get(name) != value:
+                study.set_user_attr(name, value)
 
         close_killed_trials(storage, store, self.name)
-        linked = {trial.user_attrs.get("mlflow_run_id") for trial in study.get_trials(deepcopy=False)}
+        done = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.PRUNED))
+        linked = {trial.user_attrs.get("trial") for trial in done}
         for number, run in sorted(outcome.trials.items()):
-            if run.id not in linked:  # the Optuna store is new, or was lost
-                optuna_trial = self.begin(number, settings_of(run), run.id)
-                store.log(run.id, tags={"optuna_trial": optuna_trial})
-                self.end(optuna_trial, run)
+            if number not in linked:  # the Optuna store was lost, or the trial ran for another objective
+                state, value = _ending(run, search.score(run), search.metric.higher_is_better)
+                optuna_trial = self.begin(number, settings_of(run), run.id, state, value)
+                if run.tags["optuna_study"] == self.name:
+                    store.log(run.id, tags={"optuna_trial": optuna_trial})
 
-    def begin(self, number: int, settings: Mapping[str, Any], run_id: str) -> int:
+    def begin(
+        self,
+        number: int,
+        settings: Mapping[str, Any],
+        run_id: str,
+        state: TrialState = TrialState.RUNNING,
+        value: float | None = None,
+    ) -> int:
         """In one write, so that a trial never lacks its link. Returns its number in Optuna."""
         trial = optuna.trial.create_trial(
-            state=TrialState.RUNNING,
+            state=state,
+            value=value,
             params={name: settings[name] for name in self._space.distributions},
             distributions=self._space.distributions,
             user_attrs={"mlflow_run_id": run_id, "trial": number},
@@ -62,7 +83,7 @@ class OptunaStudy:
         with suppress(optuna.exceptions.UpdateFinishedTrialError):  # another home took it for killed
             for epoch, value in (epoch_scores or {}).items():
                 self._storage.set_trial_intermediate_value(trial_id, epoch, value)
-            _settle(self._storage, trial_id, run)
+            _settle(self._storage, self._id, trial_id, run)
 
 
 def close_killed_trials(storage: RDBStorage, store: Store, name: str) -> None:
@@ -72,12 +93,25 @@ def close_killed_trials(storage: RDBStorage, store: Store, name: str) -> None:
         for trial in storage.get_all_trials(study_id, deepcopy=False, states=(TrialState.RUNNING,)):
             run = store.get_if_there(trial.user_attrs.get("mlflow_run_id", ""))
             if run is None or run.status != "RUNNING":
-                _settle(storage, storage.get_trial_id_from_study_id_trial_number(study_id, trial.number), run)
+                _settle(
+                    storage,
+                    study_id,
+                    storage.get_trial_id_from_study_id_trial_number(study_id, trial.number),
+                    run,
+                )
 
 
-def _settle(storage: RDBStorage, trial_id: int, run: Run | None) -> None:
+def _settle(storage: RDBStorage, study_id: int, trial_id: int, run: Run | None) -> None:
     if run is None or run.status != "FINISHED":
         storage.set_trial_state_values(trial_id, TrialState.FAIL)
     else:
-        state = TrialState.PRUNED if is_pruned(run) else TrialState.COMPLETE
-        storage.set_trial_state_values(trial_id, state, [run.metrics["objective"]])
+        rising = storage.get_study_directions(study_id) == [StudyDirection.MAXIMIZE]
+        state, value = _ending(run, run.metrics["objective"], rising)
+        storage.set_trial_state_values(trial_id, state, [value])
+
+
+def _ending(run: Run, score: float | None, higher_is_better: bool) -> tuple[TrialState, float]:
+    """Optuna takes no undefined score, such as the precision of a class that is never predicted."""
+    if score is None or math.isnan(score):
+        score = -math.inf if higher_is_better else math.inf
+    return TrialState.PRUNED if is_pruned(run) else TrialState.COMPLETE, score

@@ -5,13 +5,13 @@ import time
 from contextlib import suppress
 
 from dissensus.console import LiveLine
-from dissensus.models.base import Callback
+from dissensus.models.base import Callback, epoch_curve
 from dissensus.serving.packaging import package
-from dissensus.stats.metric import Scored
+from dissensus.stats.metric import Metric, Scored
 from dissensus.tracking.records import Point
 from dissensus.tracking.searches import Search
 from dissensus.tracking.store import Store, StoreError
-from dissensus.tuning.task import EPOCH_SCORE, Fit, FitTask, write_files
+from dissensus.tuning.task import Fit, FitTask, write_files
 
 _SECONDS_BETWEEN_WRITES = 10
 
@@ -25,9 +25,8 @@ class RunCallback(Callback):
         self._unwritten: list[Point] = []
         self._next_write = time.monotonic() + _SECONDS_BETWEEN_WRITES
 
-    @property
-    def epoch_scores(self) -> dict[int, float]:
-        return {step: value for (name, step), value in self._seen.items() if name == EPOCH_SCORE}
+    def epoch_scores(self, objective: Metric) -> dict[int, float]:
+        return {step: value for (name, step), value in self._seen.items() if name == epoch_curve(objective)}
 
     def progress(self, done: int, total: int) -> None:
         self._status.count("step", done, total)
@@ -56,7 +55,7 @@ def record_fit(search: Search, run_id: str, task: FitTask, fit: Fit, keep: bool)
                 from dissensus.render.diagnostics import reliability_diagram
                 from dissensus.render.plotting import marked, save
 
-                diagram = reliability_diagram(Scored(task.data.validation.truth, fit.predictions))
+                diagram = reliability_diagram(Scored(task.data.validation.whole.truth, fit.predictions))
                 save(
                     marked(diagram, search.curated.summary["simulated"]),
                     folder / "validation_reliability.png",

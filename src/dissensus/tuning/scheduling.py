@@ -21,7 +21,7 @@ def run_jobs(
 
     @lru_cache(maxsize=1)
     def data_of(condition: str) -> TuningData:
-        parts = (curated.dataset(condition, split) for split in ("train", "validation"))
+        parts = curated.training(condition), curated.holdout(condition, "validation")
         return TuningData(f"{curated.run.id}/{condition}", *parts)
 
     waiting, opened = list(jobs), list[SearchJob]()

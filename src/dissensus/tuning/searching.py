@@ -10,17 +10,19 @@ from typing import Any
 from optuna.storages import RDBStorage
 
 from dissensus.console import LiveLine
+from dissensus.errors import printable
 from dissensus.models import model_class
-from dissensus.models.base import Model
+from dissensus.models.base import Model, epoch_curve
+from dissensus.render.formats import number as shown
 from dissensus.serving.packaging import read_mlflow_model
 from dissensus.tracking.records import Run
-from dissensus.tracking.searches import Search, read_outcome, settings_of
+from dissensus.tracking.searches import Search, has_model, objective_of, read_outcome, settings_of
 from dissensus.tracking.store import PARENT
 from dissensus.tuning.optuna_study import OptunaStudy
 from dissensus.tuning.pools.base import WORKERS_DIED
 from dissensus.tuning.recording import RunCallback, record_fit
 from dissensus.tuning.space import Space
-from dissensus.tuning.task import EPOCH_SCORE, Failure, Fit, FitTask, Result, TuningData
+from dissensus.tuning.task import Failure, Fit, FitTask, Result, TuningData
 
 _MOST_IN_ONE_FIT = 8  # trials, which one interruption loses together
 
@@ -59,11 +61,12 @@ class SearchJob:
         self.items = search.curated.size(search.condition, "train")
         self.keeps_all = search.spec.supports.epochs and study.keep_weights == "all"
         wanted = 0 if self.only_repeats else self.space.size
-        self.missing_trials = [n for n in range(wanted) if n not in self.outcome.trials]
-        self._with_weights = {
-            n: run for n, run in self.outcome.whole_trials.items() if run.tags["has_model"] == "true"
-        }
-        self._curve = cache(lambda run_id: self.store.curve(run_id, EPOCH_SCORE))
+        self._fitted_again: set[int] = set()
+        self.missing_trials = [
+            n for n in range(wanted) if n not in self.outcome.trials
+        ] or self._lost_leader()
+        self._with_weights = {n: run for n, run in self.outcome.whole_trials.items() if has_model(run)}
+        self._curve = cache(lambda run_id: self.store.curve(run_id, epoch_curve(search.metric)))
         self._repeats: list[int] | None = None  # known once the winner is
 
     def missing_repeats(self) -> list[int]:
@@ -74,9 +77,19 @@ class SearchJob:
 
     def open(self, storage: RDBStorage) -> None:
         search, store, key = self.search, self.store, self.outcome.key
-        used = store.last_used(None, step="search", settings=search.settings_key)
-        run = used if used and used.tags["key"] == key else store.last_used(None, step="search", key=key)
-        tags = {**search.tags, "step": "search", "key": key, "settings": search.settings_key}
+        runs = [
+            run
+            for run in store.by_use(step="search", settings=search.settings_key)
+            if objective_of(run) == search.objective
+        ]
+        used, run = next(iter(runs), None), next((run for run in runs if run.tags["key"] == key), None)
+        tags = {
+            **search.tags,
+            "step": "search",
+            "key": key,
+            "settings": search.settings_key,
+            "objective": search.objective,
+        }
         self._parent = run.id if run else store.begin(f"tune {search.name}", tags)
         self._changed = (
             not run or run.status != "FINISHED" or bool(self.missing_trials or self.missing_repeats())
@@ -86,10 +99,12 @@ class SearchJob:
         self._optuna = OptunaStudy(storage, self.outcome, self.space, self._parent)
         if self._changed or not used or used.id != self._parent:
             store.mark_used(self._parent, optuna_study=self._optuna.name)
-        self._groups = self._sharing_a_fit()
+        self._groups = self._sharing_a_fit(self.missing_trials)
 
     def has_task(self) -> bool:
         """Whether a fit can start now. Repeats wait for the winner, and a pruned search for each trial."""
+        if not (self._groups or self.running):
+            self._groups = self._sharing_a_fit(self._lost_leader())
         if self._groups:
             return not (self.search.spec.prune and self.running)
         if self._repeats is None and not self.running:
@@ -112,6 +127,7 @@ class SearchJob:
                 rivals=self._rivals(min(group)) if search.spec.prune else None,
             )
             tags = {"step": "trial", "search": self.outcome.key, "optuna_study": self._optuna.name}
+            tags |= {"validation": search.curated.holdout_key(search.condition, "validation")}
             runs = [self._begin(f"trial {n}", tags, settings, task, n) for n, settings in group.items()]
         self.running += 1
         status = LiveLine(runs[0].name, live)
@@ -126,9 +142,7 @@ class SearchJob:
                 self._groups, self._repeats = [], []  # later trials would be judged without this rival
         else:
             # Only the best fit brings its weights, so it is stored before another could pass for the winner.
-            ranked = sorted(
-                zip(trial.runs, result, strict=True), key=lambda pair: -pair[1].metrics["objective"]
-            )
+            ranked = sorted(zip(trial.runs, result, strict=True), key=lambda pair: -self._merit(pair[1]))
             lines = [self._end(trial, run, fit) for run, fit in ranked]
         self.running -= 1
         self._drop_losing_weights()
@@ -145,10 +159,24 @@ class SearchJob:
             self.store.log(self._parent, metrics=summary, tags={"best_run": winner.id})
         self.store.end(self._parent)
 
-    def _sharing_a_fit(self) -> list[dict[int, dict[str, Any]]]:
-        """The settings of the missing trials by number, in groups that differ in the nested setting alone."""
+    def _lost_leader(self) -> list[int]:
+        """The best trial, if it lost its weights under another objective and so has to be fitted again."""
+        leader = self.outcome.leader
+        lost = (
+            set() if leader is None or has_model(leader) else {int(leader.tags["trial"])} - self._fitted_again
+        )
+        self._fitted_again |= lost
+        for number in lost:
+            del self.outcome.trials[number]
+        return list(lost)
+
+    def _merit(self, fit: Fit) -> float:
+        return self.search.metric.merit(fit.metrics["objective"])
+
+    def _sharing_a_fit(self, numbers: list[int]) -> list[dict[int, dict[str, Any]]]:
+        """The settings of these trials by number, in groups that differ in the nested setting alone."""
         groups: dict[object, dict[int, dict[str, Any]]] = defaultdict(dict)
-        for number in self.missing_trials:
+        for number in numbers:
             settings = self.search.spec.settings | self.space.draw(number)
             nested = model_class(self.search.spec.family).nested_setting
             rest = json.dumps({name: value for name, value in settings.items() if name != nested})
@@ -163,7 +191,7 @@ class SearchJob:
         search = self.search
         if repeat not in self._members:
             self._members = {repeat: {m.search.model: self._model(m.fits()[repeat]) for m in search.members}}
-        setup = search.curated.setup(search.condition, repeat)
+        setup = search.setup(repeat)
         return FitTask(
             search.spec.family,
             setup,
@@ -179,7 +207,7 @@ class SearchJob:
 
     def _keep_from(self) -> float:
         kept = () if self.keeps_all else self._with_weights.values()
-        return max((run.metrics["objective"] for run in kept), default=-math.inf)
+        return max(map(self.search.merit, kept), default=-math.inf)
 
     def _rivals(self, number: int) -> list[dict[int, float]]:
         earlier = [run for n, run in self.outcome.whole_trials.items() if n < number]
@@ -194,7 +222,13 @@ class SearchJob:
         trial: int | None = None,
     ) -> _OpenRun:
         search, name = self.search, f"{self.search.name} {title}"
-        tags = {**search.tags, **tags, PARENT: self._parent, "model_settings": json.dumps(settings)}
+        tags = {
+            **search.tags,
+            **tags,
+            PARENT: self._parent,
+            "objective": search.objective,
+            "model_settings": json.dumps(settings),
+        }
         tags |= {} if trial is None else {"trial": trial}
         tags |= {"members": ",".join(task.members)} if task.members else {}
         run_id, link = self.store.begin(name, tags), {}
@@ -210,23 +244,25 @@ class SearchJob:
             self.store.log(run.id, tags={"error": fit.details or fit.message})
             line = f"{run.name} failed: {fit.message}"
         else:
-            wanted = run.number is None or fit.metrics["objective"] >= self._keep_from()
+            wanted = run.number is None or self._merit(fit) >= self._keep_from()
             record_fit(self.search, run.id, trial.task, fit, wanted and fit.files is not None)
             basis = "cross-validated" if trial.task.folds else "validation"
-            line = f"{run.name}: {basis} F1 {fit.metrics['objective']:.4f}{', pruned' if fit.pruned else ''}"
+            score = f"{printable(self.search.metric.title)} {shown(fit.metrics['objective'], decimals=4)}"
+            line = f"{run.name}: {basis} {score}{', pruned' if fit.pruned else ''}"
         self.store.end(run.id, "FAILED" if isinstance(fit, Failure) else "FINISHED")
         if run.number is not None:
             stored = self.store.get(run.id)
-            self._optuna.end(run.optuna_trial, stored, trial.callback.epoch_scores)
+            self._optuna.end(run.optuna_trial, stored, trial.callback.epoch_scores(self.search.metric))
             if stored.status == "FINISHED":
                 self.outcome.trials[run.number] = stored
-                self._with_weights |= {run.number: stored} if stored.tags["has_model"] == "true" else {}
+                self._with_weights |= {run.number: stored} if has_model(stored) else {}
         return line
 
     def _drop_losing_weights(self) -> None:
-        ranked = sorted(
-            self._with_weights, key=lambda number: (-self._with_weights[number].metrics["objective"], number)
-        )
-        for run in () if self.keeps_all else map(self._with_weights.pop, ranked[1:]):
-            self.store.files.delete(run.artifact_uri, "model")
-            self.store.log(run.id, tags={"has_model": "false"})
+        """Those that won under another objective stay, for a return to it."""
+        search, kept = self.search, self._with_weights
+        for n in [] if self.keeps_all else sorted(kept, key=lambda n: (-search.merit(kept[n]), n))[1:]:
+            if objective_of(kept[n]) == search.objective:
+                run = kept.pop(n)
+                self.store.files.delete(run.artifact_uri, "model")
+                self.store.log(run.id, tags={"has_model": "false"})

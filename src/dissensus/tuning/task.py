@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from dissensus.corpus.dataset import Dataset
+from dissensus.corpus.dataset import Dataset, Holdout
 from dissensus.corpus.splitting import clusters
 from dissensus.models.base import Model, Setup
 from dissensus.stats.predictions import Predictions
 
 Files = dict[str, bytes]  # by relative path
-EPOCH_SCORE = "epoch_val_f1_weighted"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +21,7 @@ class TuningData:
 
     key: str
     train: Dataset
-    validation: Dataset
+    validation: Holdout
 
     def folds(self, count: int, setup: Setup) -> list[tuple[Dataset, Dataset]]:
         """Inside the training part, with identical texts and groups kept together."""
@@ -43,7 +42,7 @@ class FitTask:
     variants: list[dict[str, Any]]  # settings that differ in the family's nested setting alone
     data: TuningData
     folds: int | None = None
-    keep_from: float = -np.inf  # the objective from which the model is wanted back
+    keep_from: float = -np.inf  # the merit from which the model is wanted back
     rivals: list[dict[int, float]] | None = None  # for pruning: earlier trials' scores by epoch
     members: dict[str, Model] = field(default_factory=dict)
     checkpoint: Files = field(default_factory=dict)  # an encoder's folder, for a machine that lacks it

@@ -13,7 +13,7 @@ from pydantic import Field, PositiveInt
 from safetensors.torch import load_file, save_file
 
 from dissensus.corpus.dataset import Dataset, Inputs
-from dissensus.models.base import Callback, Model
+from dissensus.models.base import Callback, Model, epoch_curve
 from dissensus.models.family import NEURAL
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.neural.hardware import Hardware, choose_hardware
@@ -21,8 +21,8 @@ from dissensus.models.neural.memory import explaining_lack_of_memory
 from dissensus.models.neural.network import Body, Encoded, Fusion, Network, RationaleHead
 from dissensus.models.neural.reading import Reader
 from dissensus.models.neural.training import DivergedError, TrainingSettings, train_network
-from dissensus.stats.metric import Scored
-from dissensus.stats.predictions import Predictions
+from dissensus.stats.calibration import log_probabilities
+from dissensus.stats.decisions import as_objective
 
 
 class NeuralSettings(TrainingSettings):
@@ -76,15 +76,12 @@ class NeuralModel(Model):
         self.metadata = MetadataEncoder.learn(train, self.setup)
         self._assemble(self.new_body(train))
 
-        def validate() -> dict[str, float]:
-            probabilities = self.predict_proba(validation)
-            chosen = probabilities[np.arange(len(validation)), validation.labels]
-            return {
-                "val_f1_weighted": self.setup.objective.value(
-                    Scored(validation.truth, Predictions.of(probabilities, self.setup.classes))
-                ),
-                "val_loss": float(-np.log(chosen.clip(1e-12)).mean()),
-            }
+        def validate(epoch: int) -> float:
+            raw, objective = self.predict_proba(validation), self.setup.metric
+            score = as_objective(objective, validation.truth, raw)
+            loss = float(-(validation.targets * log_probabilities(raw)).sum(axis=1).mean())
+            callback.curve(epoch, **{epoch_curve(objective): score}, epoch_val_loss=loss)
+            return objective.merit(score)
 
         metadata = self.metadata.numbers(train), self.metadata.codes(train)
         inputs, seed = Encoded(self.tokenize(train), *metadata, self.rationale_masks(train)), self.setup.seed

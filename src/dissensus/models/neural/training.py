@@ -36,13 +36,13 @@ def train_network(
     network: Network,
     inputs: Encoded,
     dataset: Dataset,
-    validate: Callable[[], dict[str, float]],
+    validate: Callable[[int], float],
     settings: TrainingSettings,
     hardware: Hardware,
     seed: int,
     callback: Callback,
 ) -> None:
-    """Leave `network` with the weights of the epoch that had the best `val_f1_weighted`."""
+    """Leave `network` with the weights of the epoch to which `validate` gives the highest score."""
     steps_per_epoch = math.ceil(len(dataset) / settings.batch_size)
     total = steps_per_epoch * settings.epochs
     optimizer = _optimizer(network, settings)
@@ -71,12 +71,11 @@ def train_network(
                 callback.curve(step, train_loss=mean_loss, learning_rate=optimizer.param_groups[0]["lr"])
             callback.progress(step, total)
 
-        scores = validate()
-        callback.curve(epoch, **{f"epoch_{name}": value for name, value in scores.items()})
+        score = validate(epoch)
         if settings.patience is None:
             continue
-        if scores["val_f1_weighted"] > best_score:
-            best_score, best_epoch = scores["val_f1_weighted"], epoch
+        if score > best_score:
+            best_score, best_epoch = score, epoch
             best_state = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
         elif epoch - best_epoch >= settings.patience:
             break

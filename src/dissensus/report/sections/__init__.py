@@ -6,6 +6,7 @@ from dissensus.evaluation.study import Analysis
 from dissensus.render.content import Section
 from dissensus.report.sections.best import best_section
 from dissensus.report.sections.cascades import cascade_section
+from dissensus.report.sections.choice import choice_section
 from dissensus.report.sections.cross_testing import cross_testing_section
 from dissensus.report.sections.data import data_section
 from dissensus.report.sections.disagreement import disagreement_section
@@ -20,8 +21,9 @@ from dissensus.report.sections.review import review_section
 from dissensus.report.sections.subgroups import subgroup_section
 from dissensus.report.sections.training import training_section
 
-# In the order of the page: a study's own question first, then what every study has.
+# In the order of the page: the model to use, a study's own question, then what every study has.
 SECTIONS: tuple[Callable[[Analysis], Section | None], ...] = (
+    choice_section,
     cross_testing_section,
     factorial_section,
     metadata_section,

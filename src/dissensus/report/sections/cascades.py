@@ -26,7 +26,8 @@ def cascade_section(analysis: Analysis) -> Section | None:
             f"{found.cascade.model}: {found.cheap.model}, then {found.costly.model}",
             Share(found.cascade.costs["cheap_share"]),
             analysis.score(found.cascade.condition, found.cascade.model),
-            Difference(*found.f1_change),
+            analysis.baseline_score(found.cascade.condition),
+            Difference(*found.change),
             round(speed(found.cascade)),
             f"{found.speed_up:.1f}x",
         ]
@@ -35,7 +36,16 @@ def cascade_section(analysis: Analysis) -> Section | None:
     table = Table(
         "cascades",
         "Each cascade against its costly model alone",
-        ["Condition", "Tiers", "Cheap share", "Weighted F1", "Change in F1", "Items/s", "Speed-up"],
+        [
+            "Condition",
+            "Tiers",
+            "Cheap share",
+            analysis.measure.heading,
+            "Baseline",
+            "Change",
+            "Items/s",
+            "Speed-up",
+        ],
         rows,
         "The cheap share is the part of the validation items that the cheap model answers. Speeds were "
         "measured when each model was evaluated, from raw text, so other work on that machine lowers them.",
@@ -48,8 +58,8 @@ def cascade_section(analysis: Analysis) -> Section | None:
     ]
     finding = (
         f"On {quoted(study, lead.condition)}, letting {main.cheap.model} answer where it is sure runs at "
-        f"{main.speed_up:.1f} times the speed of {main.costly.model} alone, and changes weighted F1 by "
-        f"{with_interval(main.f1_change)}."
+        f"{main.speed_up:.1f} times the speed of {main.costly.model} alone, and changes "
+        f"{analysis.measure.title} by {with_interval(main.change)}."
     )
     return Section(
         "cascades", "Quality against cost", blocks, [] if study.leaking(lead.condition) else [finding]
@@ -61,20 +71,22 @@ def _cost_plot(analysis: Analysis, found: CascadeFigures) -> Plot:
     condition = found.cascade.condition
     models = [e for (own, _), e in analysis.cells.items() if own == condition]
     figure, axes = new_figure(5, 3.8)
-    axes.plot(found.speeds, found.f1, color=MUTED, linewidth=1)
+    axes.plot(found.speeds, found.scores, color=MUTED, linewidth=1)
     handles = []
     for evaluation, colour, marker in zip(models, cycle(COLOURS), cycle(MARKERS)):
-        if f1 := analysis.score(condition, evaluation.model):
-            axes.vlines(speed(evaluation), f1.low, f1.high, color=colour, linewidth=1.3)
-            handles += axes.plot(speed(evaluation), f1.value, marker, color=colour)
-    axes.set(xscale="log", xlabel="Items per second, measured", ylabel="Weighted F1")
+        if score := analysis.score(condition, evaluation.model):
+            axes.vlines(speed(evaluation), score.low, score.high, color=colour, linewidth=1.3)
+            handles += axes.plot(speed(evaluation), score.value, marker, color=colour)
+    if baseline := analysis.baseline_score(condition):
+        handles.append(axes.axhline(baseline.value, color=MUTED, linewidth=1, linestyle=":"))
+    axes.set(xscale="log", xlabel="Items per second, measured", ylabel=analysis.measure.heading)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=8))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid()
-    add_legend(figure, handles, [evaluation.model for evaluation in models])
+    add_legend(figure, handles, [*(evaluation.model for evaluation in models), analysis.study.baseline])
     caption = (
-        f"The models of {condition_name(analysis.study, condition)}; up and to the right is better. The line "
+        f"The models of {condition_name(analysis.study, condition)}. The line "
         f"is the cascade at every threshold, with its speed worked out from those of {found.cheap.model} and "
         f"{found.costly.model}."
     )

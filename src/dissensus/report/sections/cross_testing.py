@@ -32,16 +32,17 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
         intro = "Each model is also tested on the test items of the other conditions of its task."
         return Section("cross-testing", "Cross-testing", [intro, *grids]) if grids else None
 
+    measure = analysis.test_set_measure.title
     rows = [f"{split.name} ({split.cost.model})" for split in splits]
     series = {
         "from the test items": [split.test_set.estimate for split in splits],
         "from the training items": [split.training.estimate for split in splits],
     }
-    figure = interval_chart(rows, series, "Weighted F1 lost", differences=True, bars=True)
+    figure = interval_chart(rows, series, f"Loss in {measure}", differences=True, bars=True)
     caption = "The two parts of the cost of ambiguity, for the model that does best on validation."
     blocks: list[Block] = [
         "A pure condition keeps only the items on which all annotators choose the same class of the task. A "
-        "majority condition adds the contested ones. The weighted F1 lost between the two is the cost of "
+        f"majority condition adds the contested ones. The loss in {measure} between the two is the cost of "
         "ambiguity. But two things change at once: what the model learns from, and what it is tested on. "
         "Testing both models on both test sets tells them apart.",
         [Plot("cost-split", caption, figure)],
@@ -49,7 +50,7 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
         Folded("Every model on every test set of its task", grids),
     ]
     full_size = [split for split in splits if not split.downsampled]
-    findings = [*_verdict(splits), *map(_finding, full_size or splits)]
+    findings = [*_verdict(splits), *(_finding(split, measure) for split in full_size or splits)]
     # A larger training set can make up for what contested labels cost, so the reader needs both figures.
     findings += [
         f"Those items also make the training set larger. On the {split.name}, training "
@@ -78,13 +79,13 @@ def _splits(analysis: Analysis) -> list[_Split]:
     return sorted(splits, key=lambda split: split.downsampled)
 
 
-def _finding(split: _Split) -> str:
+def _finding(split: _Split, measure: str) -> str:
     cost = split.cost
     if cost.significant:
-        verb = "lowers" if cost.estimate.value > 0 else "raises"
-        change = f"{verb} the weighted F1 of {cost.model} by {size_of(cost.estimate)}"
+        verb = "worsens" if cost.estimate.value > 0 else "improves"
+        change = f"{verb} the {measure} of {cost.model} by {size_of(cost.estimate)}"
     else:
-        change = f"brings {cost.model} no clear loss: {with_interval(cost.estimate)} in weighted F1"
+        change = f"brings {cost.model} no clear loss: {with_interval(cost.estimate)} in {measure}"
     return (
         f"On the {split.name}, adding the items that annotators disagree on {change}. Testing on them "
         f"{_effect(split.test_set)}; training on them {_effect(split.training)}."
@@ -101,9 +102,9 @@ def _verdict(splits: list[_Split]) -> list[str]:
     """Only where every task says the same, with no overlap between the intervals of the two parts."""
     if all(split.cost.estimate.low > 0 for split in splits):
         if all(split.test_set.estimate.low > split.training.estimate.high for split in splits):
-            return ["Contested items lower the score mainly by making the test harder."]
+            return ["Contested items worsen the score mainly by making the test harder."]
         if all(split.training.estimate.low > split.test_set.estimate.high for split in splits):
-            return ["Contested items lower the score mainly by making the trained model worse."]
+            return ["Contested items worsen the score mainly by making the trained model worse."]
     return []
 
 
@@ -115,11 +116,11 @@ def _split_table(analysis: Analysis) -> Table:
         rows.append([*names, row.model, *(difference_cell(analysis.find(part, **key)) for part in _PARTS)])
     return Table(
         "cost-split",
-        "The cost of ambiguity in weighted F1, and its two parts",
+        f"The cost of ambiguity in {analysis.test_set_measure.title}, and its two parts",
         ["From", "To", "Model", "Cost of ambiguity", "Test-set part", "Training part"],
         rows,
-        "The test-set part is the mean, over both trained models, of F1 on the pure test set minus F1 on the "
-        "majority one. The training part is the rest. A downsampled model is tested on the full majority "
+        "The test-set part is the mean, over both trained models, of what is lost from the pure test set to "
+        "the majority one. The training part is the rest. A downsampled model is tested on the full majority "
         "test set.",
     )
 
@@ -134,15 +135,17 @@ def _grids(analysis: Analysis) -> list[Block]:
             [
                 model,
                 condition_name(study, own),
-                *(analysis.score(own, model, tested_on=name) for name in task),
+                *(
+                    analysis.score(own, model, analysis.by_test_set(own).name, tested_on=name)
+                    for name in task
+                ),
             ]
-            for model in analysis.results.models
+            for model in [*analysis.results.models, study.baseline]
             for own in task
             if own in analysis.conditions and (own, model) not in analysis.results.inapplicable
         ]
         header = ["Model", "Trained on", *(f"Tested on {condition_name(study, name)}" for name in task)]
-        caption = (
-            f"Weighted F1 on each test set of {task_name(study, task[0], analysis.samples[task[0]].classes)}"
-        )
+        name = task_name(study, task[0], analysis.samples[task[0]].classes)
+        caption = f"{analysis.test_set_measure.heading} on each test set of {name}"
         grids.append(Table(f"cross-testing-{task[0]}", caption, header, rows))
     return grids

@@ -9,10 +9,10 @@ from dissensus.render.charts import box_chart, interval_chart
 from dissensus.render.content import Block, Folded, Plot, Section
 from dissensus.render.formats import UNDEFINED, in_points
 from dissensus.render.table import Cell, PValue, Share, Table, show
-from dissensus.report.wording import METRIC_NAMES, condition_name, measure_name, quoted, task_name
+from dissensus.report.shared import listed_metrics
+from dissensus.report.wording import condition_name, measure_name, quoted, task_name
 from dissensus.stats.significance import equal_shares_test
 
-_VOTE_METRICS = [metric for metric in METRIC_NAMES if metric.startswith("vote_")]
 _DEFINITIONS = (
     "The agreement gap is accuracy on agreed items minus accuracy on disagreed ones. Minority alignment is "
     "the share of disagreed items on which the model sides with a dissenting vote."
@@ -32,7 +32,7 @@ def disagreement_section(analysis: Analysis) -> Section | None:
     blocks: list[Block] = [
         _introduction(analysis, lead),
         _slice_table(analysis, main),
-        _plots(analysis, main),
+        _plots(analysis, [*main, analysis.baseline(lead.condition)]),
         Folded("Disagreement by class", [_class_table(analysis, lead.condition)]),
     ]
     if others:
@@ -81,6 +81,7 @@ def _findings(analysis: Analysis, lead: Evaluation) -> list[str]:
 
 def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
     first = champions[0].condition
+    champions = [*champions, analysis.baseline(first)]
     keys = [key for e in champions for key in slice_measures(analysis, analysis.scored(e))]
     rows: list[list[Cell]] = []
     for part, metric in dict.fromkeys([("all", "accuracy"), *keys]):
@@ -123,7 +124,7 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
         plot("accuracy-by-class", "Accuracy on disagreed items, by their label.", "Accuracy", by_class),
         plot("alignment", "What the model sides with on disagreed items.", "Share of disagreed items", sides),
     ]
-    if "agreed" in parts and len(champions) > 1:
+    if "agreed" in parts and len(champions) > 2:
         gap = {"gap": ("all", "agreement_gap")}
         plots.append(plot("agreement-gap", "The agreement gap.", "Accuracy lost on disagreed items", gap))
     errors = {
@@ -132,6 +133,7 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
         if (measure := found.get(("boundary", "error_confidence")))
         and measure.observations is not None
         and measure.n
+        and name != names[-1]  # the baseline's is one number
     }
     if errors:
         figure = box_chart(list(errors), list(errors.values()), "Uncalibrated confidence")
@@ -160,9 +162,12 @@ def _class_table(analysis: Analysis, condition: str) -> Table:
 
 
 def _model_tables(analysis: Analysis) -> list[Block]:
-    cells = [cell for cell in analysis.cells if analysis.samples[cell[0]].labelled.votes.disagreed.any()]
+    cells = [(e.condition, e.model) for e in analysis.with_baselines()]
+    contested = [cell for cell in cells if analysis.samples[cell[0]].labelled.votes.disagreed.any()]
 
-    def table(name: str, caption: str, keys: list[tuple[str, str]], note: str) -> Table:
+    def table(
+        name: str, caption: str, cells: list[tuple[str, str]], keys: list[tuple[str, str]], note: str
+    ) -> Table:
         rows: list[list[Cell]] = [
             [
                 condition_name(analysis.study, condition),
@@ -177,12 +182,21 @@ def _model_tables(analysis: Analysis) -> list[Block]:
     sliced = [(s.slice, s.metric) for s in analysis.scores if s.slice != "all" or s.metric == "agreement_gap"]
     keys = [key for key in dict.fromkeys(sliced) if ":" not in key[0]]
     return [
-        table("all-slices", "By agreement: every model", keys, _DEFINITIONS),
+        table("all-slices", "By agreement: every model", contested, keys, _DEFINITIONS),
         table(
             "vote-shares",
-            "Uncalibrated probabilities against the shares of the votes",
-            [("all", metric) for metric in _VOTE_METRICS],
-            "Lower is better for the three distances. The correlation is high if the model is unsure of the "
-            "same items as the annotators.",
+            f"The served probabilities against the shares of the votes, on all {len(analysis.item_ids):,} "
+            "test items",
+            cells,
+            list(
+                dict.fromkeys(
+                    ("all", m.name)
+                    for truth in analysis.samples.values()
+                    for m in listed_metrics(truth)
+                    if m.needs == "votes"
+                )
+            ),
+            "Ties count too. Lower is better, except for the correlation, which is high if the model is "
+            "unsure of the same items as the annotators.",
         ),
     ]

@@ -24,20 +24,21 @@ def factorial_section(analysis: Analysis) -> Section | None:
         "Complexity, majority": ("cost_of_complexity", design.simple_majority, design.complex_majority),
         "Interaction": ("interaction", design.complex_pure, design.complex_majority),
     }
-    models = analysis.results.models
-    models = [*models, CHAMPION] if len(models) > 1 else models
+    models, measure = analysis.results.models, analysis.test_set_measure.title
+    models = [*models, *([CHAMPION] if len(models) > 1 else []), analysis.study.baseline]
     costs = {
         model_name(model): [difference_cell(_find(analysis, model, *effect)) for effect in effects.values()]
         for model in models
     }
     blocks: list[Block] = [
-        "The cost of ambiguity is the weighted F1 lost from a pure condition to a majority one. The cost of "
-        f"complexity is what is lost from the {simple} to the {complex_}. Their interaction is how much more "
-        f"ambiguity costs on the {complex_}.",
+        f"The cost of ambiguity is the loss in {measure} from a pure condition to a majority one. The cost "
+        f"of complexity is the loss from the {simple} to the {complex_}. Their interaction is how much more "
+        f"ambiguity costs on the {complex_}. Each comes from other test items as well as another model, and "
+        "the baseline shows what a change in the mix of classes alone does.",
         _plots(analysis, design, list(effects), costs),
         Table(
             "factorial",
-            "The costs of ambiguity and complexity, in weighted F1",
+            f"The costs of ambiguity and complexity, in {measure}",
             ["Model", *effects],
             [[name, *row] for name, row in costs.items()],
             "A positive cost is a loss. The best models are each condition's best by validation, and may be "
@@ -63,21 +64,34 @@ def _find(analysis: Analysis, model: str, contrast: str, condition: str, versus:
     return analysis.find(contrast, model=model, condition=condition, versus_condition=versus)
 
 
-def _f1(analysis: Analysis, condition: str, model: str) -> Estimate | None:
+def _score(analysis: Analysis, condition: str, model: str) -> Estimate | None:
     champion = analysis.champions.get(condition)
-    return analysis.score(condition, champion.model if champion and model == CHAMPION else model)
+    return analysis.score(
+        condition,
+        champion.model if champion and model == CHAMPION else model,
+        analysis.by_test_set(condition).name,
+    )
 
 
 def _plots(analysis: Analysis, design: Factorial, effects: list[str], costs: dict[str, list]) -> list[Plot]:
     plots = []
     pairs = ((design.simple_pure, design.simple_majority), (design.complex_pure, design.complex_majority))
-    lines = {_task(analysis, pair[0]): [_f1(analysis, name, CHAMPION) for name in pair] for pair in pairs}
+    lines = {_task(analysis, pair[0]): [_score(analysis, name, CHAMPION) for name in pair] for pair in pairs}
     if any(map(any, lines.values())):
+        baseline = analysis.study.baseline
+        lines |= {
+            f"{baseline}, {_task(analysis, pair[0])}": [_score(analysis, name, baseline) for name in pair]
+            for pair in pairs
+        }
         steps = ["pure: agreed items only", "majority: contested items too"]
         caption = "The best model of each condition. Lines that aren't parallel suggest an interaction."
-        plots.append(Plot("interaction", caption, line_chart(steps, lines, "Weighted F1")))
+        plots.append(
+            Plot("interaction", caption, line_chart(steps, lines, analysis.test_set_measure.heading))
+        )
     if known := {name: row for name, row in costs.items() if any(row)}:
-        figure = interval_chart(effects, known, "Weighted F1 lost", differences=True)
+        figure = interval_chart(
+            effects, known, f"Loss in {analysis.test_set_measure.title}", differences=True
+        )
         plots.append(
             Plot("factorial", "Each cost. An interval that crosses 0 shows no clear effect.", figure)
         )
@@ -89,7 +103,7 @@ def _downsampling_table(analysis: Analysis, design: Factorial, downsampled: str,
     rows: list[list[Cell]] = [
         [
             model_name(model),
-            *(_f1(analysis, name, model) for name in (pure, full, downsampled)),
+            *(_score(analysis, name, model) for name in (pure, full, downsampled)),
             difference_cell(_find(analysis, model, "cost_of_ambiguity", pure, downsampled)),
             difference_cell(_find(analysis, model, "downsampling", full, downsampled)),
         ]
@@ -97,7 +111,7 @@ def _downsampling_table(analysis: Analysis, design: Factorial, downsampled: str,
     ]
     return Table(
         "downsampling",
-        "The downsampling check, in weighted F1",
+        f"The downsampling check, in {analysis.test_set_measure.title}",
         [
             "Model",
             "Pure",
@@ -122,8 +136,8 @@ def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str)
         if interaction.significant:
             more = "more" if interaction.estimate.value > 0 else "less"
             sentences.append(
-                f"{who}, contested items cost {size_of(interaction.estimate)} {more} weighted F1 on the "
-                f"{complex_} than on the {simple}."
+                f"{who}, contested items cost {size_of(interaction.estimate)} {more} in "
+                f"{analysis.test_set_measure.title} on the {complex_} than on the {simple}."
             )
         else:
             sentences.append(

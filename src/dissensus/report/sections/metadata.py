@@ -47,11 +47,31 @@ def _gain_table(analysis: Analysis, gains: list[Gain]) -> Table:
             analysis.score(name, contrast.model) for name in (contrast.versus_condition, contrast.condition)
         ]
         names = [condition_name(analysis.study, contrast.condition), _KNOWN[gain.tier], contrast.model]
-        rows.append([*names, *scores, *paired_cells(contrast), gain.fixed, gain.broken])
+        rows.append(
+            [
+                *names,
+                analysis.baseline_score(contrast.condition),
+                *scores,
+                *paired_cells(contrast),
+                gain.fixed,
+                gain.broken,
+            ]
+        )
     return Table(
         "metadata-gain",
-        "The gain over the text alone, in weighted F1",
-        ["Condition", "Known", "Model", "Text alone", "With features", "Gain", "p", "Fixed", "Broken"],
+        f"The gain over the text alone, in {analysis.measure.title}",
+        [
+            "Condition",
+            "Known",
+            "Model",
+            "Baseline",
+            "Text alone",
+            "With features",
+            "Gain",
+            "p",
+            "Fixed",
+            "Broken",
+        ],
         rows,
         "Known is when the last of the condition's features becomes known. Fixed items are wrong on the text "
         f"alone and right with the features; broken items are the reverse. {PAIRED_NOTE}",
@@ -71,7 +91,7 @@ def _tier_table(analysis: Analysis) -> Table:
     ]
     return Table(
         "tier-gain",
-        "The gain over the features that are known sooner, in weighted F1",
+        f"The gain over the features that are known sooner, in {analysis.measure.title}",
         ["Condition", "Compared with", "Known", "Model", "Gain", "p"],
         rows,
         PAIRED_NOTE,
@@ -85,7 +105,7 @@ def _gain_plot(analysis: Analysis, gains: list[Gain]) -> Plot | None:
     conditions, models = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
     series = {model: [found.get((condition, model)) for condition in conditions] for model in models}
     rows = [condition_name(analysis.study, condition) for condition in conditions]
-    figure = interval_chart(rows, series, "Gain in weighted F1", differences=True)
+    figure = interval_chart(rows, series, f"Gain in {analysis.measure.title}", differences=True)
     return Plot("metadata-gain", "The gain over the text alone.", figure)
 
 
@@ -100,7 +120,7 @@ def _permutation_plot(analysis: Analysis) -> Plot | None:
     fullest = max(by_condition.values(), key=len)
     contrasts = sorted(fullest, key=lambda c: -c.estimate.value)
     rows, series = [c.detail for c in contrasts], {"loss": [c.estimate for c in contrasts]}
-    figure = interval_chart(rows, series, "Weighted F1 lost", differences=True)
+    figure = interval_chart(rows, series, f"Loss in {analysis.measure.title}", differences=True)
     caption = f"What {contrasts[0].model} ({contrasts[0].condition}) loses when one column is shuffled."
     return Plot("permutation", caption, figure)
 
@@ -123,7 +143,7 @@ def _permutation_table(analysis: Analysis) -> Table:
     ]
     return Table(
         "permutation",
-        "Weighted F1 lost when one column is shuffled among the test items",
+        f"The loss in {analysis.measure.title} when one column is shuffled among the test items",
         ["Condition", "Model", "Column", "Known", "Loss"],
         rows,
         "This is how much the model relies on a column, which can be more than the column adds: a model "
@@ -148,7 +168,7 @@ def _screen_table(analysis: Analysis) -> Table:
 
 def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
     """For each tier, the gain of the model that does best on validation."""
-    findings, study, cells = [], analysis.study, analysis.cells
+    findings, study, cells, measure = [], analysis.study, analysis.cells, analysis.measure.title
     for known in dict.fromkeys(gain.tier for gain in gains):
         in_tier = {(g.contrast.condition, g.contrast.model): g for g in gains if g.tier == known}
         lead = analysis.lead([cells[cell] for cell in in_tier])
@@ -156,11 +176,11 @@ def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
         gain = in_tier[condition, model]
         text = (
             f"With {_FEATURES[known]} ({quoted(study, condition)}) in place of the text alone, {model} "
-            f"{_effect(gain.contrast)}. "
+            f"{_effect(gain.contrast, measure)}. "
             f"That fixes {counted(gain.fixed, 'test item')} and breaks {gain.broken:,}."
         )
         if step := analysis.find("tier_gain", condition=condition, model=model):
-            text += f" Compared with {quoted(study, step.versus_condition)}, it {_effect(step)}."
+            text += f" Compared with {quoted(study, step.versus_condition)}, it {_effect(step, measure)}."
         if len(in_tier) > 1:
             clear = sum(g.contrast.significant and g.contrast.estimate.value > 0 for g in in_tier.values())
             text += f" Over all models, {clear} of {len(in_tier)} such comparisons show a clear gain."
@@ -170,9 +190,7 @@ def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
     return findings
 
 
-def _effect(contrast: Contrast) -> str:
+def _effect(contrast: Contrast, measure: str) -> str:
     if not contrast.significant:
-        return f"shows no clear gain by the corrected test: {with_interval(contrast.estimate)} in weighted F1"
-    return (
-        f"{'gains' if contrast.estimate.value > 0 else 'loses'} {size_of(contrast.estimate)} in weighted F1"
-    )
+        return f"shows no clear gain by the corrected test: {with_interval(contrast.estimate)} in {measure}"
+    return f"{'gains' if contrast.estimate.value > 0 else 'loses'} {size_of(contrast.estimate)} in {measure}"

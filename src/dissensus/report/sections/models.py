@@ -10,11 +10,9 @@ from dissensus.render.content import Block, Folded, Plot, Section
 from dissensus.render.diagnostics import reliability_diagram
 from dissensus.render.formats import joined
 from dissensus.render.table import Cell, Table
-from dissensus.report.shared import class_table
-from dissensus.report.wording import METRIC_NAMES, PAIRED_NOTE, condition_name, paired_cells
-
-_FURTHER = ("accuracy", "precision_weighted", "recall_weighted", "f1_macro", "auc", "auc_ovo")
-_CALIBRATION = ("ece", "brier", "log_loss")
+from dissensus.report.shared import class_table, listed_metrics, share_table
+from dissensus.report.wording import PAIRED_NOTE, condition_name, paired_cells
+from dissensus.stats.metric import Metric
 
 
 def models_section(analysis: Analysis) -> Section:
@@ -25,6 +23,8 @@ def models_section(analysis: Analysis) -> Section:
         if not models:
             blocks.append(f"{name} needs a neural model, and none was run.")
             continue
+        if condition in analysis.champions:
+            models.append(analysis.study.baseline)
         details: list[Block] = [
             _metric_table(analysis, condition, models),
             _calibration_table(analysis, condition, models),
@@ -35,18 +35,22 @@ def models_section(analysis: Analysis) -> Section:
     return Section("models", "All models", blocks)
 
 
-def _standing(evaluation: Evaluation, contrast: Contrast | None) -> str:
+def _standing(evaluation: Evaluation, contrast: Contrast | None, objective: Metric) -> str:
     if contrast is None:
         return "best by validation" if evaluation.champion else ""
     if not contrast.significant:
         return "can't be told from the best"
-    return "worse" if contrast.estimate.value < 0 else "better on test"
+    return "worse" if objective.sign * contrast.estimate.value < 0 else "better on test"
 
 
 def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Table:
     rows: list[list[Cell]] = []
     for model in models:
-        evaluation = analysis.cells.get((condition, model))
+        evaluation = (
+            analysis.baseline(condition)
+            if model == analysis.study.baseline
+            else analysis.cells.get((condition, model))
+        )
         if evaluation is None:
             rows.append([model, *[None] * 4, "", "", ""])
             continue
@@ -56,22 +60,33 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
                 model,
                 analysis.score(condition, model),
                 analysis.score(condition, model, "auc"),
-                evaluation.validation_f1,
+                evaluation.validation_score,
                 evaluation.trials,
                 *(paired_cells(contrast) if contrast else ["", ""]),
-                _standing(evaluation, contrast),
+                _standing(evaluation, contrast, analysis.measure),
             ]
         )
     champion = analysis.champions.get(condition)
-    size = len(analysis.samples[condition].rows)
+    size = len(
+        analysis.samples[condition] if analysis.measure.needs == "votes" else analysis.samples[condition].rows
+    )
     evaluated = [found for (own, _), found in analysis.cells.items() if own == condition]
     made_of = [f"The {found.model} combines {joined(found.members)}." for found in evaluated if found.members]
     return Table(
         f"models-{condition}",
         f"{condition_name(analysis.study, condition)}: {size:,} test items",
-        ["Model", "Weighted F1", "AUC", "Validation F1", "Trials", "F1 minus the best's", "p", "Standing"],
+        [
+            "Model",
+            analysis.measure.heading,
+            "AUC",
+            "Validation",
+            "Trials",
+            "Minus the best's",
+            "p",
+            "Standing",
+        ],
         rows,
-        " ".join([*made_of, *([PAIRED_NOTE] if len(models) > 1 else [])]),
+        " ".join([*made_of, PAIRED_NOTE.replace("within this table", "among the trained models")]),
         strong_rows=tuple(i for i, model in enumerate(models) if champion and model == champion.model),
     )
 
@@ -81,25 +96,31 @@ def _scores(analysis: Analysis, condition: str, model: str, metrics: Sequence[st
 
 
 def _metric_table(analysis: Analysis, condition: str, models: list[str]) -> Table:
+    further = [
+        m for m in listed_metrics(analysis.samples[condition]) if m.needs != "votes" and not m.with_raw
+    ]
     return Table(
         f"metrics-{condition}",
         f"{condition_name(analysis.study, condition)}: further metrics",
-        ["Model", *(METRIC_NAMES[metric] for metric in _FURTHER)],
-        [[model, *_scores(analysis, condition, model, _FURTHER)] for model in models],
+        ["Model", *(metric.heading for metric in further)],
+        [[model, *_scores(analysis, condition, model, [m.name for m in further])] for model in models],
     )
 
 
 def _calibration_table(analysis: Analysis, condition: str, models: list[str]) -> Table:
-    metrics = [metric + suffix for metric in _CALIBRATION for suffix in ("_raw", "")]
-    header = [f"{METRIC_NAMES[metric]} {when}" for metric in _CALIBRATION for when in ("before", "after")]
+    shown = [m for m in listed_metrics(analysis.samples[condition]) if m.needs != "votes" and m.with_raw]
+    metrics = [metric.name + suffix for metric in shown for suffix in ("_raw", "")]
+    header = [f"{metric.heading} {when}" for metric in shown for when in ("before", "after")]
     rows: list[list[Cell]] = []
     for model in models:
         evaluation = analysis.cells.get((condition, model))
-        temperature = float(evaluation.temperature) if evaluation else None
+        temperature = (
+            float(evaluation.temperature) if evaluation else "" if model == analysis.study.baseline else None
+        )
         rows.append([model, temperature, *_scores(analysis, condition, model, metrics)])
     return Table(
         f"calibration-{condition}",
-        f"{condition_name(analysis.study, condition)}: calibration before and after temperature scaling",
+        f"{condition_name(analysis.study, condition)}: before and after calibration",
         ["Model", "Temperature", *header],
         rows,
         "Lower is better. ECE is the mean gap between confidence and accuracy. Noise only adds to it, so "
@@ -117,7 +138,11 @@ def _champion_details(analysis: Analysis, champion: Evaluation) -> list[Block]:
     )
     return [
         class_table(
-            f"classes-{condition}", f"{name}: by class", sample, partial(analysis.score, condition, model)
+            f"classes-{condition}",
+            f"{name}: by class",
+            sample,
+            partial(analysis.score, condition, model),
+            partial(analysis.baseline_score, condition),
         ),
         Table(
             f"confusion-{condition}",
@@ -125,5 +150,6 @@ def _champion_details(analysis: Analysis, champion: Evaluation) -> list[Block]:
             ["Label", *(f"Predicted {label}" for label in sample.classes)],
             [[label, *row] for label, row in zip(sample.classes, matrix.tolist(), strict=True)],
         ),
+        share_table(f"shares-{condition}", f"{name}: mean probabilities", analysis, champion),
         [Plot(f"reliability-{condition}", caption, diagram)],
     ]

@@ -33,11 +33,12 @@ def paper_section(analysis: Analysis) -> Section | None:
         rows.append(
             [
                 condition_name(analysis.study, figure.condition),
-                measure_name(figure.slice, figure.metric),
+                measure_name(figure.slice, figure.metric, analysis.samples[figure.condition].classes),
                 f"{figure.model} (approximate)" if figure.approximate else figure.model,
                 Estimate(figure.value, *(figure.ci or (nan, nan))),
                 *([same if figure.model in analysis.results.models else "not run"] if same_model else []),
                 ours or (UNDEFINED if champion else None),
+                analysis.baseline_score(figure.condition, figure.metric, figure.slice) or UNDEFINED,
                 best or None,
             ]
         )
@@ -52,7 +53,7 @@ def paper_section(analysis: Analysis) -> Section | None:
         Table(
             "paper",
             "Published figures beside this study's",
-            [*header, "Best here", "Best model"],
+            [*header, "Best here", "Baseline", "Best model"],
             rows,
             note,
         ),

@@ -23,21 +23,33 @@ def seed_section(analysis: Analysis) -> Section | None:
             float(np.std(values, ddof=1)),
             min(values),
             max(values),
+            analysis.baseline_score(condition),
         ]
         for (condition, model), values in analysis.seeds.items()
     ]
     table = Table(
         "seeds",
-        "Weighted F1 on the test items, over seeds",
-        ["Condition", "Model", "Seeds", "First", "Mean", "Standard deviation", "Lowest", "Highest"],
+        f"{analysis.measure.heading} on the test items, over seeds",
+        [
+            "Condition",
+            "Model",
+            "Seeds",
+            "First",
+            "Mean",
+            "Standard deviation",
+            "Lowest",
+            "Highest",
+            "Baseline",
+        ],
         rows,
     )
     (condition, model), values = max(analysis.seeds.items(), key=lambda pair: np.ptp(pair[1]))
-    finding = "Training again with another seed doesn't change any weighted F1."
+    finding = f"Training again with another seed doesn't change any {analysis.measure.title}."
     if np.ptp(values) > 0:
         finding = (
-            f"Training again with another seed moves weighted F1 by up to {number(np.ptp(values))} "
-            f"({model} on {quoted(analysis.study, condition)}, {counted(len(values), 'seed')})."
+            f"Training again with another seed moves {analysis.measure.title} by up to "
+            f"{number(np.ptp(values))} ({model} on {quoted(analysis.study, condition)}, "
+            f"{counted(len(values), 'seed')})."
         )
     intro = (
         "The winning settings were trained again with other seeds. Every other figure on this page is the "

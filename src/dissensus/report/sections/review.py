@@ -5,15 +5,16 @@ from itertools import cycle
 
 from matplotlib.ticker import PercentFormatter
 
-from dissensus.evaluation.review import BUDGETS, ReviewFigures, budget_name
+from dissensus.evaluation.heldout import HeldOut
+from dissensus.evaluation.review import BUDGETS, SERVED, TARGET_ERRORS, ReviewFigures, budget_name, error_name
 from dissensus.evaluation.study import Analysis
 from dissensus.render.charts import add_legend
 from dissensus.render.content import Block, Folded, Plot, Section
-from dissensus.render.formats import in_points, with_interval
-from dissensus.render.plotting import COLOURS, LINES, MARKERS, new_figure, style
+from dissensus.render.formats import in_points, joined, with_interval
+from dissensus.render.plotting import COLOURS, LINES, MARKERS, MUTED, new_figure, style
 from dissensus.render.table import Cell, Difference, Share, Table
 from dissensus.report.wording import condition_name, quoted, task_name
-from dissensus.stats.review import ReviewSpec
+from dissensus.stats.review import Abstention, ReviewSpec
 from dissensus.studies.schema import Study
 
 _LEAST_DRAWN = 0.05  # the error rate of the surest few items is noise
@@ -24,7 +25,9 @@ def review_section(analysis: Analysis) -> Section | None:
     champions = [found for found in analysis.review if found.evaluation.champion]
     if not champions:
         return None
-    lead = analysis.main([found.evaluation for found in champions])
+    advised = [ranking[0].evaluation for ranking in analysis.rankings]
+    reviewed = [found.evaluation for found in champions]
+    lead = analysis.main([e for e in reviewed if any(e is best for best in advised)] or reviewed)
     main = next(found for found in champions if found.evaluation is lead)
     same_task = [found for found in champions if found.sample is main.sample]
     others = [found for found in analysis.review if not found.evaluation.champion]
@@ -34,20 +37,20 @@ def review_section(analysis: Analysis) -> Section | None:
         "labelled test items of the task, contested ones included, because a model meets those in use "
         "whatever it was trained on.",
         [_risk_plot(analysis, same_task)],
-        gain_table(study, champions, "review", "Each condition's best model, with review"),
+        gain_table(analysis, champions, "review", "Each condition's best model, with review"),
         budget_table(main, f"Other review budgets: {lead.model} on {condition_name(study, lead.condition)}"),
+        error_table(study, main, f"By class: {lead.model} on {condition_name(study, lead.condition)}"),
     ]
     if contested := [found for found in champions if found.has_disagreement]:
         blocks.append(disagreement_table(study, contested))
     blocks.append(
         "A prediction set holds every class that the model cannot rule out. It is built to contain the label "
-        f"for at least {study.review.set_coverage:.0%} of the items. That holds over all items, "
-        "and not for each class."
+        f"for at least {study.review.set_coverage:.0%} of the items of each class."
     )
     for sample in dict.fromkeys(found.sample for found in champions):
         blocks.append(set_table(study, [found for found in champions if found.sample is sample]))
     if others:
-        table = gain_table(study, others, "review-others", "The other models, with review")
+        table = gain_table(analysis, others, "review-others", "The other models, with review")
         blocks.append(Folded("The other models", [table]))
     findings = [] if study.leaking(lead.condition) else _findings(study, main)
     return Section("review", "Asking a person", blocks, findings)
@@ -56,17 +59,18 @@ def review_section(analysis: Analysis) -> Section | None:
 def aim(spec: ReviewSpec) -> str:
     if spec.target_error is None:
         return f"for a review budget of {100 * spec.budget:g}% of the items"
-    return f"for an error rate of about {100 * spec.target_error:g}% among the items that are not reviewed"
+    return f"for an error rate of about {100 * spec.target_error:g}% in each class without review"
 
 
 def _names(study: Study, found: ReviewFigures) -> list[Cell]:
     return [condition_name(study, found.evaluation.condition), found.evaluation.model]
 
 
-def gain_table(study: Study, figures: list[ReviewFigures], name: str, caption: str) -> Table:
+def gain_table(held: HeldOut, figures: list[ReviewFigures], name: str, caption: str) -> Table:
     rows: list[list[Cell]] = [
         [
-            *_names(study, found),
+            *_names(held.study, found),
+            _baseline_accuracy(held, found),
             found.of("accuracy"),
             Share(found.of("reviewed").value),
             found.of("accuracy", "answered"),
@@ -74,8 +78,59 @@ def gain_table(study: Study, figures: list[ReviewFigures], name: str, caption: s
         ]
         for found in figures
     ]
-    header = ["Trained on", "Model", "Accuracy, all items", "Reviewed", "Accuracy, the rest", "Lift"]
+    header = [
+        "Trained on",
+        "Model",
+        "Baseline",
+        "Accuracy, all items",
+        "Reviewed",
+        "Accuracy, the rest",
+        "Lift",
+    ]
     return Table(name, caption, header, rows)
+
+
+def _baseline_accuracy(held: HeldOut, found: ReviewFigures) -> float:
+    return float(held.in_use(held.baseline(found.evaluation.condition)).labelled.correct.mean())
+
+
+def error_table(study: Study, found: ReviewFigures, caption: str) -> Table:
+    settings = {
+        SERVED: "as served",
+        **{error_name(error): f"target error {error:g}" for error in TARGET_ERRORS},
+    }
+    rows: list[list[Cell]] = [
+        [
+            title,
+            name,
+            Share(found.of("reviewed", f"label:{name}", setting).value),
+            *(found.of("unreviewed_error", f"{part}:{name}", setting) for part in ("label", "answered")),
+        ]
+        for setting, title in settings.items()
+        for name in found.sample.classes
+    ]
+    header = [
+        "Setting",
+        "Class",
+        "Reviewed",
+        "Passed with another label",
+        "Wrong, of those passed with this label",
+    ]
+    note = "A target error bounds the last two columns, on average. A review budget does not."
+    least = min(TARGET_ERRORS[0], study.review.target_error or 1)
+    return Table(
+        "review-by-class",
+        caption,
+        header,
+        rows,
+        note + _too_rare(found, least, f"a target error of {least:g}"),
+    )
+
+
+def _too_rare(found: ReviewFigures, miss: float, aim: str) -> str:
+    rare = Abstention(ReviewSpec(), found.known).too_rare(miss)
+    named = joined([f"{name} ({size:,})" for name, size in rare.items()])
+    return f" Too few validation items to promise {aim}: {named}." if rare else ""
 
 
 def budget_table(found: ReviewFigures, caption: str) -> Table:
@@ -139,6 +194,7 @@ def set_table(study: Study, figures: list[ReviewFigures]) -> Table:
         f"How often the prediction set contains the label, on {task_name(study, first, classes)}",
         ["Trained on", "Model", "Mean size", "All items", *(f"Labelled {name}" for name in classes)],
         rows,
+        _too_rare(figures[0], 1 - study.review.set_coverage, "this coverage").strip(),
     )
 
 
@@ -159,6 +215,9 @@ def _risk_plot(analysis: Analysis, figures: list[ReviewFigures]) -> Plot:
             markersize=7,
             zorder=3,
         )
+    handles.append(
+        axes.axhline(1 - _baseline_accuracy(analysis, figures[0]), color=MUTED, linewidth=1, linestyle=":")
+    )
     axes.set(
         xlabel="Coverage: items that the model answers", ylabel="Risk: its error rate on them", xlim=(0, 1)
     )
@@ -166,7 +225,11 @@ def _risk_plot(analysis: Analysis, figures: list[ReviewFigures]) -> Plot:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid()
-    add_legend(figure, handles, [condition_name(analysis.study, f.evaluation.condition) for f in figures])
+    add_legend(
+        figure,
+        handles,
+        [*(condition_name(analysis.study, f.evaluation.condition) for f in figures), analysis.study.baseline],
+    )
     first = figures[0]
     task = task_name(analysis.study, first.evaluation.condition, first.sample.classes)
     caption = f"Risk against coverage for each best model on {task}. A mark shows the served threshold."

@@ -14,22 +14,46 @@ def training_section(analysis: Analysis) -> Section | None:
     if not overall:
         return None
     rows = [" minus ".join(_names(analysis, c)[:2]) + f", {c.model}" for c in overall]
+    measure = analysis.measure
     series = {"difference": [contrast.estimate for contrast in overall]}
-    figure = interval_chart(rows, series, "Difference in weighted F1", differences=True)
+    figure = interval_chart(rows, series, f"Difference in {measure.title}", differences=True)
     blocks: list[Block] = [
         "These conditions have the same test items and labels, so each is compared item by item with the "
         "first of them. The section on the data says how each is trained.",
         Table(
             "conditions-compared",
-            "Ways of training, compared in weighted F1",
-            ["Condition", "Compared with", "Model", "Weighted F1", "Difference", "p"],
-            [[*_names(analysis, c), analysis.score(c.condition, c.model), *paired_cells(c)] for c in overall],
+            f"Ways of training, compared in {measure.title}",
+            [
+                "Condition",
+                "Compared with",
+                "Model",
+                measure.heading,
+                "Baseline",
+                "Difference",
+                "p",
+                "Settings that differ",
+            ],
+            [
+                [
+                    *_names(analysis, c),
+                    analysis.score(c.condition, c.model),
+                    analysis.baseline_score(c.condition),
+                    *paired_cells(c),
+                    ", ".join(_other_settings(analysis, c)) or "none",
+                ]
+                for c in overall
+            ],
             PAIRED_NOTE,
         ),
         [Plot("conditions-compared", "The differences. The intervals are not corrected.", figure)],
     ]
     if by_slice:
-        blocks.append(Folded("The same on agreed and disagreed items", [_slice_table(analysis, by_slice)]))
+        blocks.append(
+            Folded(
+                "The same on agreed and disagreed items, and against the votes",
+                [_slice_table(analysis, by_slice)],
+            )
+        )
     return Section(
         "training", "Does the way of training matter?", blocks, _findings(analysis, overall, by_slice)
     )
@@ -38,6 +62,15 @@ def training_section(analysis: Analysis) -> Section | None:
 def _names(analysis: Analysis, contrast: Contrast) -> list[str]:
     conditions = (contrast.condition, contrast.versus_condition)
     return [*(condition_name(analysis.study, name) for name in conditions), contrast.model]
+
+
+def _other_settings(analysis: Analysis, contrast: Contrast) -> list[str]:
+    """Each condition has its own search, so its winner may differ in more than the way of training."""
+    ours, theirs = (
+        analysis.cells[name, contrast.model].settings
+        for name in (contrast.condition, contrast.versus_condition)
+    )
+    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
 def _slice_table(analysis: Analysis, contrasts: list[Contrast]) -> Table:
@@ -58,25 +91,37 @@ def _slice_table(analysis: Analysis, contrasts: list[Contrast]) -> Table:
 
 
 def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contrast]) -> list[str]:
-    def among(contrasts: list[Contrast], part: str, metric: str) -> list[Contrast]:
-        fair = [contrast for contrast in contrasts if not analysis.study.leaking(contrast.condition)]
-        return [contrast for contrast in fair if (contrast.slice, contrast.metric) == (part, metric)]
+    study, objective = analysis.study, analysis.measure
+
+    def confounded(contrast: Contrast) -> bool:
+        """Class weights move decisions and raw confidence. Calibration undoes them in the probabilities."""
+        moved = (
+            contrast.metric != "vote_cross_entropy"
+            if contrast in by_slice
+            else objective.needs == "decisions"
+        )
+        return moved and "class_weight" in _other_settings(analysis, contrast)
+
+    def names(contrast: Contrast) -> list[str]:
+        return [quoted(study, name) for name in (contrast.condition, contrast.versus_condition)]
+
+    def among(part: str, metric: str) -> list[Contrast]:
+        return [contrast for contrast in by_slice if (contrast.slice, contrast.metric) == (part, metric)]
 
     questions = {
-        "weighted F1": among(overall, "all", "f1_weighted"),
-        "accuracy on disagreed items": among(by_slice, "disagreed", "accuracy"),
-        "confidence in boundary errors": among(by_slice, "boundary", "error_confidence"),
+        objective.title: overall,
+        "cross-entropy to the vote shares": among("all", "vote_cross_entropy"),
+        "accuracy on disagreed items": among("disagreed", "accuracy"),
+        "confidence in boundary errors": among("boundary", "error_confidence"),
     }
     findings, unchanged = [], []
-    for measure, contrasts in questions.items():
+    for measure, asked in questions.items():
+        contrasts = [c for c in asked if not study.leaking(c.condition) and not confounded(c)]
         if clear := [contrast for contrast in contrasts if contrast.significant]:
             most = max(clear, key=lambda contrast: abs(contrast.estimate.value))
-            ours, theirs = (quoted(analysis.study, name) for name in (most.condition, most.versus_condition))
             verb = "raises" if most.estimate.value > 0 else "lowers"
-            text = (
-                f"Training {most.model} as {ours} in place of {theirs} "
-                f"{verb} its {measure} by {size_of(most.estimate)}."
-            )
+            text = f"Training {most.model} as {' in place of '.join(names(most))} {verb} its {measure} by "
+            text += f"{size_of(most.estimate)}."
             if len(contrasts) > 1:
                 rank = f"largest of {len(clear)} clear differences" if clear[1:] else "only clear difference"
                 text += f" That is the {rank} in {len(contrasts)} comparisons."
@@ -84,11 +129,14 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
         elif contrasts:
             unchanged.append(measure)
     if unchanged:
-        baselines = joined(
-            [quoted(analysis.study, name) for name in dict.fromkeys(c.versus_condition for c in overall)]
-        )
-        tried = " or ".join(dict.fromkeys(quoted(analysis.study, c.condition) for c in overall))
+        tried, firsts = (list(dict.fromkeys(side)) for side in zip(*map(names, overall), strict=True))
         findings.append(
-            f"Training as {tried} in place of {baselines} does not clearly change {' or '.join(unchanged)}."
+            f"Training as {' or '.join(tried)} in place of {joined(firsts)} does not clearly change "
+            f"{' or '.join(unchanged)}."
+        )
+    if mixed := [f"{c.model} in {joined(names(c))}" for c in overall if confounded(c)]:
+        findings.append(
+            f"The searches chose different class weights for {'; '.join(mixed)}. That moves the decisions, "
+            f"so a difference in {objective.title} there is not put down to the way of training."
         )
     return findings
