@@ -103,9 +103,9 @@ def test_two_first_starts_of_the_demo_share_the_work(demo_home, runs_of):
     assert len(runs_of(demo_home, "trial", "demo")) == 15
     assert "imulated" in (demo_home / "reports" / "demo" / "report.html").read_text()
     results = pd.read_csv(demo_home / "reports" / "demo" / "results.csv")
-    f1 = results.query("condition == tested_on and slice == 'all' and metric == 'f1_weighted'").set_index(
-        "condition"
-    )
+    f1 = results.query(
+        "champion and condition == tested_on and slice == 'all' and metric == 'f1_weighted'"
+    ).set_index("condition")
     assert f1["value"]["multiclass-pure"] > f1["value"]["multiclass-majority"] > 0.6
 
 

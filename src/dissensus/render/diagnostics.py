@@ -59,7 +59,7 @@ def precision_recall_figure(scored: Scored) -> Figure:
     labels, given, matrix = scored.labelled.truth.labels, scored.labelled.predictions, scored.confusion
     sizes = matrix.sum(axis=1)
     drawn = [i for i in sizes.argsort(kind="stable") if sizes[i]]
-    figure, axes = new_figure(3.9, 4)
+    figure, axes = new_figure(5, 4)
     handles = []
     for index, colour, marker in zip(drawn, COLOURS, MARKERS, strict=False):
         precision, recall, _ = precision_recall_curve(labels == index, given.probabilities[:, index])

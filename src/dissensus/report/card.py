@@ -40,7 +40,7 @@ def model_card(held: HeldOut, candidate: Candidate) -> list[str]:
     review, subgroups = review_figures(held, evaluation), subgroup_figures(held, evaluation)
     sections: dict[str, list[Part]] = {
         "Data": _data(results, evaluation),
-        "Label rule": [f"The condition: {'; '.join(describe_condition(results.study, condition))}."],
+        "Label rule": [_label_rule(held, condition)],
         "Figures": _figures(held, evaluation, figures, baseline),
         "Slices": _slices(figures[whole], baseline, whole),
         "Limits": _limits(results, candidate, figures[whole], whole),
@@ -98,6 +98,11 @@ def _data(results: StudyResults, evaluation: Evaluation) -> list[Part]:
             left_out and f"Left out: {left_out}.",
         ),
     ]
+
+
+def _label_rule(held: HeldOut, condition: str) -> str:
+    rule = "" if held.task(condition).threshold else "An item's label is the class with the most votes. "
+    return f"{rule}The condition: {'; '.join(describe_condition(held.study, condition))}."
 
 
 def _figures(

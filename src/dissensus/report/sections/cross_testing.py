@@ -131,18 +131,21 @@ def _grids(analysis: Analysis) -> list[Block]:
     for task in dict.fromkeys(tuple(analysis.same_task(condition)) for condition, _ in analysis.cells):
         if len({analysis.samples[name] for name in task}) < 2:
             continue
+        cells = [
+            (own, model) for model in analysis.results.models for own in task if own in analysis.conditions
+        ]
+        cells += [(own, study.baseline) for own in task if own in analysis.champions][:1]
         rows: list[list[Cell]] = [
             [
                 model,
-                condition_name(study, own),
+                "no text" if model == study.baseline else condition_name(study, own),
                 *(
                     analysis.score(own, model, analysis.by_test_set(own).name, tested_on=name)
                     for name in task
                 ),
             ]
-            for model in [*analysis.results.models, study.baseline]
-            for own in task
-            if own in analysis.conditions and (own, model) not in analysis.results.inapplicable
+            for own, model in cells
+            if (own, model) not in analysis.results.inapplicable
         ]
         header = ["Model", "Trained on", *(f"Tested on {condition_name(study, name)}" for name in task)]
         name = task_name(study, task[0], analysis.samples[task[0]].classes)
