@@ -45,6 +45,13 @@ def test_a_stored_model_gives_the_answers_that_it_gave(family):
     assert answers == pytest.approx(np.array(expected), abs=1e-4)
 
 
+def test_a_model_of_format_2_keeps_its_calibration_operating_point_and_review():
+    folder = FORMAT_1.with_name("format-2")
+    expected = pd.read_csv(folder / "answers.csv")
+    answers = Predictor.load(folder / "lr").predict(expected[["text"]])
+    pd.testing.assert_frame_equal(answers, expected.drop(columns="text"), check_dtype=False)
+
+
 def test_a_stored_study_finds_its_work_under_the_same_keys(tmp_path, runs_of):
     run_steps(make_plan(FORMAT_1 / "study.yaml", models="lr"), tmp_path, ("curate", "tune"))
     tags = [runs_of(tmp_path, step, "stored")[0].data.tags for step in ("curate", "search")]

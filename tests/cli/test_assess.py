@@ -158,7 +158,7 @@ def test_the_served_label_decides_and_a_perfect_score_is_not_certain(run, monkey
     assert row("overall", "all", "recall_cross").ci_low < row("overall", "all", "recall_cross").value == 1
 
 
-@pytest.mark.parametrize(("threshold", "unhappy"), [({}, 20), ({"unhappy": 0.5}, 30), ({"unhappy": 0.2}, 40)])
+@pytest.mark.parametrize(("threshold", "unhappy"), [({}, 20), ({"Unhappy": 0.5}, 30), ({"unhappy": 0.2}, 40)])
 def test_a_share_is_labelled_as_in_the_models_study(run, tmp_path, write_study, threshold, unhappy):
     task = {"classes": {"happy": ["content"], "unhappy": ["grumbling", "furious"]}, "threshold": threshold}
     study = write_study(tmp_path, tasks={"two": task}, conditions={"majority": {"task": "two"}})

@@ -42,7 +42,7 @@ def test_conditions_are_ranked_on_the_same_validation_items_whatever_their_own_s
 def test_no_model_of_one_answer_is_fit_to_deploy(objective, label):
     results = made_up_results({"conditions": {"all": {}}, "objective": objective}, {"sharp": 0.4}, size=300)
     [[candidate]] = rank_conditions(HeldOut(changed(results, "all", always(label))))
-    assert "does not beat the baseline" in candidate.objection
+    assert "does not beat" in candidate.objection
 
 
 def test_a_model_of_one_answer_is_not_set_against_the_annotators():

@@ -30,7 +30,7 @@ def test_a_model_of_unanimous_items_is_reviewed_on_all_labelled_items():
     test, validation = (items[items["split"] == split] for split in ("test", "validation"))
     flagged, contested = test["needs_review"], test["count"] == 2
     covered = np.array([row[f"in_set_{row['label']}"] for _, row in test.iterrows()])
-    assert (len(found.sample.rows), len(found.known.truth)) == (len(test), len(validation))
+    assert (len(found.sample.rows), len(found.known)) == (len(test), len(validation))
     assert len(test) > len(held.samples["multi-pure"].rows)
     expected = {
         ("reviewed", "all"): flagged.mean(),

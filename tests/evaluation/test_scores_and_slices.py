@@ -123,6 +123,9 @@ def test_the_baseline_is_scikit_learns_dummy(analysis):
         "f1_macro": f1_score(test, dummy.predict(test), average="macro"),
         "log_loss": log_loss(test, dummy.predict_proba(test)),
     }
+    votes = analysis.results.corpus.votes.merge(analysis.results.corpus.items)
+    train, test = (votes["label"][votes["split"] == split] for split in ("train", "test"))
+    expected["vote_cross_entropy"] = log_loss(test, DummyClassifier().fit(train, train).predict_proba(test))
     assert {
         name: analysis.baseline_score("multi-majority", name).value for name in expected
     } == pytest.approx(expected)

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 from dissensus.stats.handover import handover_curve
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.review import Abstention, ReviewSpec, risk_curve
+from dissensus.stats.review import Abstention, ReviewSpec, risk_curve, too_rare
 from tests.stats.drawn import scored
 
 
@@ -71,7 +71,7 @@ def test_a_class_that_is_too_rare_is_named_and_holds_up_no_other():
     labels = np.repeat([0, 1, 2], [100, 100, 4])
     known = scored(labels, np.eye(3)[labels] * 0.85 + 0.05)
     rule = Abstention(ReviewSpec(target_error=0.05), known)
-    assert (rule.too_rare(0.05), rule.too_rare(0.2)) == ({"c": 4}, {})
+    assert (too_rare(known.truth, 0.05), too_rare(known.truth, 0.2)) == ({"c": 4}, {})
     assert rule.flags(known.predictions).tolist() == (labels == 2).tolist()
 
 

@@ -173,7 +173,10 @@ def test_an_operating_point_trains_nothing_and_is_served_and_reported(tmp_path, 
 
     capsys.readouterr()
     run_steps(make_plan(write_study(tmp_path, decision={"class": "furious", "precision": 0.999})), tmp_path)
-    assert "cannot be reached: the validation items support at most 0." in capsys.readouterr().err
+    assert (
+        "cannot reach a precision of 0.999 for furious: its answers on validation support at most 0."
+        in capsys.readouterr().err
+    )
     assert aliases(tmp_path) == {"champion": 2, "challenger": 3}
 
 
@@ -231,3 +234,35 @@ def test_a_family_of_another_package_is_tuned_and_served(tmp_path, write_study, 
     run_steps(make_plan(path, models="nb"), tmp_path)
     answers = served(tmp_path).predict(pd.DataFrame({"text": ["lovely and perfect", "dreadful, appalling"]}))
     assert np.array_equal(answers["label"], ["content", "furious"])
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        {"objective": "recall_furious"},
+        {"objective": "recall_furious", "decision": {"class": "furious", "precision": 0.5}},
+        {"objective": "accuracy", "decision": {"class": "furious", "recall": 0.9}},
+    ],
+)
+def test_the_champion_gives_way_to_a_good_model_with_the_studys_new_aim(tmp_path, write_study, blocks):
+    run_steps(
+        make_plan(write_study(tmp_path, models={"lr": {"family": "lr", "settings": {"C": 0.1}}})), tmp_path
+    )
+    run_steps(make_plan(write_study(tmp_path, models=WEIGHTS, **blocks)), tmp_path)
+    assert aliases(tmp_path) == {"champion": 2}
+    assert (served(tmp_path).rule.point is not None) == ("decision" in blocks)
+
+
+def test_a_champion_with_an_earlier_review_rule_loses_a_draw_and_is_otherwise_named(
+    tmp_path, write_study, capsys
+):
+    def run(model, strength, **blocks):
+        models = {model: {"family": "lr", "settings": {"C": strength}}}
+        run_steps(make_plan(write_study(tmp_path, models=models, **blocks), models=model), tmp_path)
+        return aliases(tmp_path)["champion"]
+
+    assert [run("first", 1), run("twin", 1), run("triplet", 1, review={"review_budget": 0.5})] == [1, 1, 3]
+    assert run("weak", 0.02, review={"target_error": 0.2}) == 3
+    assert (
+        "still version 3, and not the model in the report. It has the calibration" in capsys.readouterr().err
+    )

@@ -71,13 +71,13 @@ def predict(
     from dissensus.render.formats import counted
     from dissensus.serving.batch import score_file
     from dissensus.serving.packaging import read_mlflow_model
-    from dissensus.stats.review import Abstention
+    from dissensus.stats.review import Abstention, too_rare
     from dissensus.tracking.model_uris import downloaded_model
 
     with downloaded_model(model, home) as folder:
         predictor = read_mlflow_model(folder)
     if target_error and isinstance(predictor.review, Abstention):
-        for name, size in predictor.review.too_rare(target_error).items():
+        for name, size in too_rare(predictor.review.known.truth, target_error).items():
             say(
                 printable(
                     f"The target may not hold for {name}, which had {counted(size, 'validation item')}."

@@ -12,7 +12,7 @@ from dissensus.corpus.rationales import marked_tokens
 from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
 from dissensus.corpus.tasks import find_label
 from dissensus.errors import InputError, located
-from dissensus.evaluation.baseline import class_shares, constant_predictions
+from dissensus.evaluation.baseline import class_shares, constant_predictions, evaluate_baseline
 from dissensus.evaluation.explanations import MEASURES, post_scores
 from dissensus.evaluation.label_map import Entry, LabelMap, map_labels
 from dissensus.evaluation.selection import Selection, select_items
@@ -59,6 +59,7 @@ class Assessment:
     label_map: LabelMap
     selection: Selection
     results: list[Result]
+    headline: list[str]  # the metrics to show first
     subgroups: SubgroupFigures | None
 
 
@@ -67,7 +68,8 @@ def assess_model(
 ) -> Assessment:
     """Items that have one of the `learnt` texts are left out."""
     label_map = map_labels(request.label_map, corpus.classes, predictor.model.setup.classes)
-    selection = select_items(corpus, label_map.task_with(predictor.threshold), request.part, learnt)
+    task = label_map.task_with(predictor.threshold, corpus.ordinal)
+    selection = select_items(corpus, task, request.part, learnt)
     items, bootstrap = selection.labelled_items, selection.truth.labelled.bootstrap
     with located("--by"):
         columns = [column for wanted in request.by for column in find_columns(corpus, wanted)]
@@ -81,13 +83,21 @@ def assess_model(
     scored = Scored(
         selection.truth, label_map.apply(Predictions.joined(list(map(predictor.predictions, batches))))
     )
-    metrics = metrics_for(label_map.classes)
-    shares = class_shares(selection.truth, metrics["accuracy"])
-    baseline = Scored(selection.truth, constant_predictions(shares, selection.truth, metrics["accuracy"]))
+    truth = selection.truth
+    metrics = metrics_for(truth.classes, truth.ordinal)
+    baseline = Scored(truth, constant_predictions(class_shares(truth, False), truth, metrics["accuracy"]))
     results = [
         Result(section, "", "all", name, value, len(metrics[name].counted(scored).truth))
-        for section, side in (("overall", scored), ("baseline", baseline))
-        for name, value in evaluate(side).items()
+        for section, scores in (
+            ("overall", evaluate(scored)),
+            ("baseline", evaluate_baseline(baseline, truth)),
+        )
+        for name, value in scores.items()
+    ]
+    headline = [
+        name
+        for name in dict.fromkeys([*task.headline_metrics, predictor.model.setup.objective])
+        if name in metrics
     ]
     correct, measures = scored.labelled.correct, {}
     if (flagged := scored.labelled.predictions.needs_review) is not None:
@@ -106,7 +116,7 @@ def assess_model(
         if members is None
         else measure_subgroups(members, pd.Index(selection.items["item_id"]), scored, harmless)
     )
-    return Assessment(label_map, selection, results, figures)
+    return Assessment(label_map, selection, results, headline, figures)
 
 
 def _slices(cells: pd.Series) -> dict[str, np.ndarray]:

@@ -4,28 +4,57 @@ from dataclasses import replace
 
 import numpy as np
 
+from dissensus.stats.bootstrap import Estimate
+from dissensus.stats.decisions import DecisionSpec
 from dissensus.stats.metric import Metric, Scored
+from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
+from dissensus.stats.scores import evaluate
 from dissensus.stats.truth import Truth
 
 
-def constant_predictions(shares: np.ndarray, truth: Truth, objective: Metric) -> Predictions:
+def constant_predictions(
+    shares: np.ndarray, truth: Truth, objective: Metric, spec: DecisionSpec | None = None
+) -> Predictions:
     """`shares` for every item, with the one decision that does best by the objective on `truth`.
 
-    So no model that always gives one answer does better. Where the objective is indifferent, it is the
-    class with the largest share.
+    Like the models, it has to meet the operating point. Where the objective is indifferent, or one answer
+    is perfect by it, as in a class's recall, the decision is the class with the largest share.
     """
-    given = Predictions.of(np.tile(shares, (len(truth), 1)), truth.classes)
-    answers = [
-        replace(given, decisions=np.full(len(truth), index)) for index in (-shares).argsort(kind="stable")
-    ]
+    given, order = _constant(shares, truth), (-shares).argsort(kind="stable").tolist()
+    if spec:
+        index = truth.classes.index(spec.label)
+        if spec.recall:
+            order = [index]
+        elif (truth.labelled.labels == index).mean() < (spec.precision or 0):
+            order.remove(index)
+    answers = [replace(given, decisions=np.full(len(truth), decision)) for decision in order]
     if objective.needs != "decisions":
         return answers[0]
-    return max(answers, key=lambda predictions: objective.merit(objective.value(Scored(truth, predictions))))
+    merits = [objective.merit(objective.value(Scored(truth, answer))) for answer in answers]
+    return answers[0 if max(merits) == 1 else merits.index(max(merits))]
 
 
-def class_shares(truth: Truth, objective: Metric) -> np.ndarray:
-    """What a calibrated model's mean probabilities are: the shares of the votes, or else of the labels."""
-    if objective.needs == "votes":
+def class_shares(truth: Truth, of_votes: bool) -> np.ndarray:
+    """The mean shares of the votes, or those of the labels: what calibrated probabilities average to."""
+    if of_votes:
         return truth.votes.shares.mean(axis=0)
     return np.bincount(truth.labelled.labels, minlength=len(truth.classes)) / len(truth.rows)
+
+
+def evaluate_baseline(scored: Scored, source: Truth) -> dict[str, Estimate]:
+    """With the shares in `source` that suit each metric, since the others would be too easy to beat."""
+    scores: dict[str, Estimate] = {}
+    for of_votes in (False, True):
+        given = replace(
+            _constant(class_shares(source, of_votes), scored.truth), decisions=scored.predictions.decisions
+        )
+        metrics = metrics_for(source.classes, scored.truth.ordinal).values()
+        scores |= evaluate(
+            Scored(scored.truth, given), [m for m in metrics if (m.needs == "votes") == of_votes]
+        )
+    return scores
+
+
+def _constant(shares: np.ndarray, truth: Truth) -> Predictions:
+    return Predictions.of(np.tile(shares, (len(truth), 1)), truth.classes)

@@ -1,6 +1,7 @@
 """Which model to deploy. Only validation items take part."""
 
 from dataclasses import dataclass
+from math import isnan
 
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
@@ -40,15 +41,23 @@ def on_task(held: HeldOut, evaluation: Evaluation) -> float:
 def _objection(held: HeldOut, evaluation: Evaluation) -> str | None:
     if evaluation.point and not evaluation.point.reached:
         return evaluation.point.shortfall
-    objective, scored = held.objective(evaluation.condition), held.validation.scored(evaluation)
-    score, baseline = objective.value(scored), held.baseline(evaluation.condition).validation_score
-    if objective.merit(score) <= objective.merit(baseline) + 1e-9:
-        return (
-            f"it does not beat the baseline, which reads no text and has {baseline:.3f} in "
-            f"{objective.title} on validation"
+    objective, condition, known = held.objective(evaluation.condition), evaluation.condition, held.validation
+    for truth in dict.fromkeys([known.samples[condition], known.populations[condition]]):
+        score, baseline = (
+            objective.value(known.scored(e, truth)) for e in (evaluation, held.baseline(condition))
         )
+        if isnan(score):
+            return f"it has no {objective.title} on validation, where that is undefined for its answers"
+        if objective.merit(score) <= objective.merit(baseline) + 1e-9:
+            return (
+                f"it does not beat the baseline, which reads no text and has {baseline:.3f} in "
+                f"{objective.title} on validation"
+            )
     # In macro F1 a coin beats any one answer, and calibration alone beats the training shares.
-    if objective.merit(score) <= objective.merit(chance := by_chance(objective, scored)) + 1e-9:
+    if (
+        objective.merit(score)
+        <= objective.merit(chance := by_chance(objective, known.in_use(evaluation))) + 1e-9
+    ):
         return (
             "it does not beat a baseline that guesses: dealt to the validation items at random, its own "
             f"answers reach {chance:.3f} in {objective.title} one time in twenty"

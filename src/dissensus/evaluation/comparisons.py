@@ -8,6 +8,8 @@ from dissensus.evaluation.results import Evaluation
 from dissensus.evaluation.rows import Contrast, corrected
 from dissensus.evaluation.slices import slice_measures
 from dissensus.stats.bootstrap import estimate
+from dissensus.stats.decisions import DecisionRule
+from dissensus.stats.metric import Scored
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.scores import paired_difference
 from dissensus.stats.significance import mann_whitney, paired_test
@@ -55,15 +57,21 @@ def condition_contrasts(held: HeldOut) -> list[Contrast]:
                 row = replace(row, mann_whitney_u=u, mann_whitney_p=p)
             by_measure.setdefault((part, metric), []).append(row)
         if held.samples[evaluation.condition].votes.disagreed.any() and overall[-1].metric != _SOFT_SCORE:
-            value, p_value = paired_difference(
-                metrics_for(())[_SOFT_SCORE], held.scored(evaluation), held.scored(versus)
-            )
-            row = replace(overall[-1], contrast="condition_slice", metric=_SOFT_SCORE, n=len(held.item_ids))
-            by_measure.setdefault(("all", _SOFT_SCORE), []).append(
-                replace(row, estimate=value, p_value=p_value)
-            )
+            by_measure.setdefault(("all", _SOFT_SCORE), []).append(_against_votes(held, overall[-1]))
     # One family of all slices could grow until no p-value that the test can give would pass.
     return [row for family in (overall, *by_measure.values()) for row in corrected(family)]
+
+
+def _against_votes(held: HeldOut, pair: Contrast) -> Contrast:
+    """With both models calibrated to the votes: a fit to the labels would undo what soft targets taught."""
+    metric, truth, sides = metrics_for(())[_SOFT_SCORE], held.populations[pair.condition], []
+    for evaluation in (held.cells[name, pair.model] for name in (pair.condition, pair.versus_condition)):
+        known = held.validation.in_use(evaluation)
+        rule = DecisionRule.fit(known.truth, known.predictions.raw, metric)
+        sides.append(Scored(truth, rule(held.predictions(evaluation).raw, truth.classes)))
+    value, p_value = paired_difference(metric, *sides)
+    row = replace(pair, contrast="condition_slice", detail="calibrated to the votes", metric=_SOFT_SCORE)
+    return replace(row, estimate=value, n=len(truth), p_value=p_value)
 
 
 def gap_contrasts(held: HeldOut) -> list[Contrast]:

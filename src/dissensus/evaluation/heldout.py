@@ -80,7 +80,7 @@ class HeldOut(Part):
             name: self.study.objective_of(name, truth.classes) for name, truth in self.samples.items()
         }
         self._baselines: dict[str, Evaluation] = {}
-        self._shares: dict[Truth, np.ndarray] = {}
+        self._training: dict[Truth, Truth] = {}
 
     @cached_property
     def validation(self) -> Part:
@@ -89,23 +89,21 @@ class HeldOut(Part):
     def objective(self, condition: str) -> Metric:
         return self._objectives[condition]
 
+    def training(self, condition: str) -> Truth:
+        """Of all training items of the condition's task."""
+        if (task := self.populations[condition]) not in self._training:
+            corpus = self.results.corpus
+            items = corpus.items[corpus.items["split"] == "train"].sort_values("item_id")
+            self._training[task] = self.task(condition).truth(items, corpus.votes, corpus.classes)
+        return self._training[task]
+
     def baseline(self, condition: str) -> Evaluation:
         """With the class shares of the task's training items, and the answer that is best on validation."""
         if condition not in self._baselines:
-            corpus, objective, truth = (
-                self.results.corpus,
-                self.objective(condition),
-                self.validation.samples[condition],
-            )
-            if (task := self.populations[condition]) not in self._shares:
-                training = corpus.items[corpus.items["split"] == "train"]
-                self._shares[task] = class_shares(
-                    self.task(condition).truth(training, corpus.votes, corpus.classes), objective
-                )
-            given, item_ids = (
-                constant_predictions(self._shares[task], truth, objective),
-                self.validation.item_ids.append(self.item_ids),
-            )
+            objective, truth = self.objective(condition), self.validation.samples[condition]
+            shares = class_shares(self.training(condition), objective.needs == "votes")
+            given = constant_predictions(shares, truth, objective, self.study.decision_among(truth.classes))
+            item_ids = self.validation.item_ids.append(self.item_ids)
             table = given[np.zeros(len(item_ids), int)].to_table().assign(item_id=item_ids)
             self._baselines[condition] = Evaluation(
                 condition, self.study.baseline, objective.value(Scored(truth, given)), table

@@ -24,10 +24,11 @@ class LabelMap:
     def classes(self) -> tuple[str, ...]:
         return tuple(self.task.classes)
 
-    def task_with(self, threshold: dict[str, float]) -> Task:
+    def task_with(self, threshold: dict[str, float], ordinal: bool) -> Task:
         """`threshold` is that of the model's own task, so that a share is labelled as in its study."""
         named = {name: threshold[own[0]] for name, own in self.model_classes.items() if own[0] in threshold}
-        return self.task.model_copy(update={"threshold": named})
+        scale = ordinal and all(len(labels) == 1 for labels in self.task.classes.values())
+        return self.task.model_copy(update={"threshold": named, "kind": "ordinal" if scale else None})
 
     def apply(self, own: Predictions) -> Predictions:
         """In `classes`. The served label decides, although another label's classes may add up to more."""

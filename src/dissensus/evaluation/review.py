@@ -39,7 +39,7 @@ class ReviewRow:
 class ReviewFigures:
     evaluation: Evaluation
     sample: Truth
-    known: Scored  # the validation items that the rule was fitted on
+    known: Truth  # the validation items that the rule was fitted on
     rows: dict[tuple[str, str, str], ReviewRow]  # by metric, slice and setting
     answered: np.ndarray  # the curve of risk against coverage
     risk: np.ndarray
@@ -100,7 +100,7 @@ def review_figures(held: HeldOut, evaluation: Evaluation) -> ReviewFigures | Non
         )
         for key, value in estimates(sample.bootstrap, measures).items()
     }
-    return ReviewFigures(evaluation, sample, known, rows, *risk_curve(scored))
+    return ReviewFigures(evaluation, sample, known.truth, rows, *risk_curve(scored))
 
 
 def _gain(correct: np.ndarray, flagged: np.ndarray) -> dict[tuple[str, str], Measure]:

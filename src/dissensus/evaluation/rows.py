@@ -54,6 +54,11 @@ class Contrast:
             return self.estimate.low > 0 or self.estimate.high < 0
         return self.p_holm < ALPHA
 
+    @property
+    def alike(self) -> bool:
+        """Whether the two can't be told apart, which an undefined difference does not show."""
+        return not (self.significant or pd.isna(self.estimate.value))
+
 
 def corrected(family: Sequence[Contrast]) -> list[Contrast]:
     """The contrasts of one table, with Holm's correction."""

@@ -52,11 +52,13 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
         {result.metric: result.estimate for result in section(name)} for name in ("overall", "baseline")
     )
     truth, note = assessment.selection.truth, "The baseline always answers with the commonest label."
-    shown = list(assessment.label_map.task.headline_metrics)
-    if truth.votes.disagreed.any():
+    shown = list(assessment.headline)
+    if truth.votes.disagreed.any() and "vote_cross_entropy" not in shown:
         shown.append("vote_cross_entropy")
         note += " Scores against the votes also cover the ties."
-    rows: list[list[Cell]] = [[measure_name("all", name), overall[name], baseline[name]] for name in shown]
+    rows: list[list[Cell]] = [
+        [measure_name("all", name, truth.classes), overall[name], baseline[name]] for name in shown
+    ]
     yield Table("overall", "Overall", ["Measure", "Value", "Baseline"], rows, note)
 
     mapped = "; ".join(f"{name} is {joined(own)}" for name, own in assessment.label_map.model_classes.items())

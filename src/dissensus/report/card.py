@@ -31,12 +31,9 @@ Part = str | Table
 def model_card(held: HeldOut, candidate: Candidate) -> list[str]:
     """Its sections, the most important first."""
     results, evaluation, condition = held.results, candidate.evaluation, candidate.evaluation.condition
-    baseline = sample_figures(held, held.in_use(held.baseline(condition)))
+    baseline = sample_figures(held, held.baseline(condition), held.populations[condition])
     own, whole = held.samples[condition], held.populations[condition]
-    figures = {
-        sample: sample_figures(held, held.scored(evaluation, sample))
-        for sample in dict.fromkeys([whole, own])
-    }
+    figures = {sample: sample_figures(held, evaluation, sample) for sample in dict.fromkeys([whole, own])}
     review, subgroups = review_figures(held, evaluation), subgroup_figures(held, evaluation)
     sections: dict[str, list[Part]] = {
         "Data": _data(results, evaluation),
@@ -186,7 +183,7 @@ def _review(held: HeldOut, evaluation: Evaluation, review: ReviewFigures | None)
         return ["An earlier release evaluated it, with one calibration and review rule for all classes."]
     return [
         "The probabilities, the review thresholds and the prediction sets are fitted on the validation "
-        f"items of the whole task, of which {len(review.known.truth):,} have a label. Review is set "
+        f"items of the whole task, of which {len(review.known):,} have a label. Review is set "
         f"{aim(study.review)}, and the sets for a coverage of {100 * study.review.set_coverage:g}% in each "
         "class. Calibration brings each class's mean probability to its share, so the label need not be "
         "the most probable class.",

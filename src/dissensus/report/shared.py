@@ -73,7 +73,7 @@ def share_table(name: str, caption: str, held: HeldOut, evaluation: Evaluation) 
     given, of = objective.counted(whole).predictions, "votes" if objective.needs == "votes" else "labels"
     decided = np.bincount(given.decisions, minlength=len(given.classes)) / len(given)
     columns = (
-        class_shares(whole.truth, objective),
+        class_shares(whole.truth, of == "votes"),
         given.probabilities.mean(axis=0),
         given.raw.mean(axis=0),
         decided,

@@ -71,8 +71,8 @@ class OperatingPoint:
     def shortfall(self) -> str:
         """Rounded down, so that the figure can be put in the study file."""
         return (
-            f"a {self.measure} of {self.target:g} for {self.label} cannot be reached: the validation items "
-            f"support at most {math.floor(self.reachable * 1_000) / 1_000:g}"
+            f"it cannot reach a {self.measure} of {self.target:g} for {self.label}: its answers on "
+            f"validation support at most {math.floor(self.reachable * 1_000) / 1_000:g}"
         )
 
 

@@ -52,11 +52,6 @@ class Abstention:
         """Items by classes: whether the class is in the item's prediction set."""
         return _sets(given, self._least_in_set)
 
-    def too_rare(self, miss: float) -> dict[str, int]:
-        """The classes with too few items to hold so small a share of misses, and their sizes."""
-        sizes = zip(self.known.truth.classes, self.known.confusion.sum(axis=1).tolist(), strict=True)
-        return {name: size for name, size in sizes if (size + 1) * miss < 1 - 1e-9}
-
     def _rivalled(self, given: Predictions) -> np.ndarray:
         if self.spec.target_error is None:
             return np.zeros(len(given), bool)
@@ -119,6 +114,12 @@ def read_abstention(stored: dict[str, Any], classes: tuple[str, ...]) -> Abstent
         return PooledAbstention(spec, **arrays)
     given = replace(Predictions.of(arrays["probabilities"], classes), decisions=arrays["decisions"])
     return Abstention(spec, Scored(Truth.of(arrays["labels"], classes), given))
+
+
+def too_rare(known: Truth, miss: float) -> dict[str, int]:
+    """The classes with too few items to hold so small a share of misses, and their sizes."""
+    sizes = zip(known.classes, np.bincount(known.labels, minlength=len(known.classes)).tolist(), strict=True)
+    return {name: size for name, size in sizes if (size + 1) * miss < 1 - 1e-9}
 
 
 def _sets(given: Predictions, least: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.dataset import Dataset, Inputs
+from dissensus.corpus.tasks import find_label
 from dissensus.models.base import Model
 from dissensus.models.composite import CompositeModel
 from dissensus.serving.predictor import Predictor
@@ -84,9 +85,11 @@ class HeldOutAnswers:
             truth, raw, curated.objective(self.condition), study.decision_among(truth.classes)
         )
         review = Abstention(study.review, Scored(truth, rule(raw, truth.classes)).labelled)
-        return Predictor(
-            model, rule, review, curated.known_words(self.condition), study.task_of(self.condition).threshold
-        )
+        threshold = {
+            find_label(name, truth.classes): share
+            for name, share in study.task_of(self.condition).threshold.items()
+        }
+        return Predictor(model, rule, review, curated.known_words(self.condition), threshold)
 
     def _table(self, raw: np.ndarray, items: Dataset, **columns: object) -> pd.DataFrame:
         return (

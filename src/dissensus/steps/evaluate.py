@@ -89,7 +89,7 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         )
     )
     if point and not point.reached:
-        say(printable(f"  For this model, {point.shortfall}"))
+        say(printable(f"  {name}: {point.shortfall}"))
 
 
 def _write_files(

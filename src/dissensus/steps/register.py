@@ -14,9 +14,8 @@ from dissensus.report.wording import task_name
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.evaluations import Finished, find_finished, operating_point, validation_score
-from dissensus.tracking.records import safe_key
+from dissensus.tracking.records import Run, safe_key
 from dissensus.tracking.registry import Version, add_version, aliased, set_alias, version_of
-from dissensus.tracking.store import Store
 
 
 def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
@@ -36,7 +35,7 @@ def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
                 f"  Its version {earlier.number} is from before that was declared, and is still the champion."
             )
     for ranking in rankings:
-        say(printable(_advice(curated.store, held, ranking)))
+        say(printable(_advice(curated, held, ranking)))
 
 
 def _register(finished: Finished, held: HeldOut, candidate: Candidate, promote: bool) -> None:
@@ -57,16 +56,21 @@ def _register(finished: Finished, held: HeldOut, candidate: Candidate, promote: 
 
     champion, objection = aliased(store, name, "champion"), None
     if not promote and not (champion and champion.number == version):
-        objection = candidate.objection or (champion and _defence(finished, champion, evaluation))
-    line = f"models:/{name}@{'challenger' if objection else 'champion'} is version {version}"
-    score = number(evaluation.validation_score, decimals=4)
-    line += f" ({evaluation.model}, validation {objective.title} {score})"
+        if candidate.objection:
+            objection = f"It is not made champion, because {candidate.objection}"
+        elif champion and (defence := _defence(finished, champion, evaluation)):
+            objection = f"The champion stays, because version {champion.number} {defence}"
+    about = [
+        evaluation.model,
+        f"validation {objective.title} {number(evaluation.validation_score, decimals=4)}",
+    ]
+    about += [f"tuned for {evaluation.tuned_for}"] if evaluation.tuned_for != objective.title else []
+    alias = "challenger" if objection else "champion"
+    line = f"models:/{name}@{alias} is version {version} ({', '.join(about)})"
+    set_alias(store, name, alias, version)
     if objection:
-        set_alias(store, name, "challenger", version)
-        verdict = "The champion stays" if champion else "It is no champion"
-        say(printable(f"{line}. {verdict}, because {objection}; 'register --promote' overrides that."))
+        say(printable(f"{line}. {objection}; 'register --promote' overrides that."))
         return
-    set_alias(store, name, "champion", version)
     if (challenger := aliased(store, name, "challenger")) and challenger.number == version:
         set_alias(store, name, "challenger", None)
     say(printable(f"{line}, although {candidate.objection}" if candidate.objection else line))
@@ -75,42 +79,56 @@ def _register(finished: Finished, held: HeldOut, candidate: Candidate, promote: 
 def _defence(finished: Finished, champion: Version, challenger: Evaluation) -> str | None:
     """Why the champion stays, if it does."""
     curated, condition = finished.curated, challenger.condition
-    objective, version = curated.objective(condition), f"version {champion.number}"
+    objective, reigning = curated.objective(condition), curated.store.get_if_there(champion.run_id)
     if champion.tags.get("validation") != curated.fingerprint(condition, "validation"):
-        return f"{version} was chosen on other validation data"
+        return "was chosen on other validation data"
     score = float(champion.tags.get(safe_key(f"val_{objective.name}"), nan))
-    if reigning := curated.store.get_if_there(champion.run_id):
-        fits = {run.tags["fit_run"]: run.id for _, run in finished.runs}
-        if fits.get(reigning.tags["fit_run"], reigning.id) != reigning.id:
-            return None  # its own weights took part with the study's present settings, and won or lost
-        aims = [
+    outdated = _outdated(curated, condition, reigning)
+    if reigning:
+        renewed = reigning.tags["fit_run"] in {run.tags["fit_run"] for _, run in finished.runs}
+        aims = {
             point and (point.label, point.measure, point.target)
             for point in (operating_point(reigning), challenger.point)
-        ]
-        if aims[0] != aims[1]:
-            return f"{version} has another operating point, so the two cannot be compared"
+        }
+        # Its own weights took part with the study's present settings, or it decides by another rule.
+        if (renewed and all(run.id != reigning.id for _, run in finished.runs)) or len(aims) > 1:
+            return None
         with suppress(InputError):  # its files are lost
             score = validation_score(curated, condition, reigning)
     if isnan(score):
-        return f"{version} has no {objective.title} on these validation items"
-    if objective.merit(score) >= objective.merit(challenger.validation_score):
-        return f"{version} is at least as good on validation"
-    return None
+        return f"has no {objective.title} on these validation items"
+    lead = objective.merit(score) - objective.merit(challenger.validation_score)
+    return "is at least as good on validation" if lead > 0 or (lead == 0 and not outdated) else None
 
 
-def _advice(store: Store, held: HeldOut, ranking: list[Candidate]) -> str:
-    best = ranking[0].evaluation
+def _outdated(curated: Curated, condition: str, evaluation: Run | None) -> bool:
+    """Whether its model was calibrated, or decides or abstains, otherwise than the study now says."""
+    return evaluation is not None and not curated.serving_keys(condition).items() <= evaluation.tags.items()
+
+
+def _advice(curated: Curated, held: HeldOut, ranking: list[Candidate]) -> str:
+    best, store = ranking[0].evaluation, curated.store
     task = task_name(held.study, best.condition, held.samples[best.condition].classes)
     name, objective = held.study.registered_name(best.condition), held.objective(best.condition)
     if ranking[0].objection:
         return f"No new model is fit to deploy for {task}."
-    champion = aliased(store, name, "champion")
-    if champion is None:
+    if (champion := aliased(store, name, "champion")) is None:
         return f"For {task}, the best model is not registered yet. Add {best.condition} to --conditions."
     advice = f"For {task}, deploy models:/{name}@champion"
     if champion.run_id != best.run_id:
-        return f"{advice} (version {champion.number}): its condition is the best on validation."
-    return (
-        f"{advice}: {best.model}, with {number(ranking[0].on_task)} in {objective.title} on the task's "
+        advice += f". That is still version {champion.number}, and not the model in the report."
+        if _outdated(curated, best.condition, store.get_if_there(champion.run_id)):
+            advice += " It has the calibration and review rule of earlier data or settings."
+        return advice
+    advice += (
+        f": {best.model}, with {number(ranking[0].on_task)} in {objective.title} on the task's "
         f"validation items, where the baseline has {number(on_task(held, held.baseline(best.condition)))}."
     )
+    known = held.validation.in_use(best)
+    if never := [
+        name for name, size in zip(known.truth.classes, known.confusion.sum(axis=0), strict=True) if not size
+    ]:
+        advice += (
+            f" Its label there is never {' or '.join(never)}: to find a class, set 'decision' in the study."
+        )
+    return advice

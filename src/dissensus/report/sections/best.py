@@ -58,11 +58,7 @@ def best_section(analysis: Analysis) -> Section:
 
 
 def _alike(analysis: Analysis, champion: Evaluation) -> list[str]:
-    return [
-        rival.model
-        for rival in analysis.select("model", condition=champion.condition)
-        if not rival.significant
-    ]
+    return [rival.model for rival in analysis.select("model", condition=champion.condition) if rival.alike]
 
 
 def _findings(analysis: Analysis) -> list[str]:
@@ -92,7 +88,9 @@ def _findings(analysis: Analysis) -> list[str]:
         quoted(analysis.study, condition)
         for condition, champion in analysis.fair_champions.items()
         for matrix in [analysis.in_use(champion).confusion]
-        if all(champion is not best for best in chosen) and (2 * matrix.diagonal() < matrix.sum(axis=1)).any()
+        if not champion.point
+        and all(champion is not best for best in chosen)
+        and (2 * matrix.diagonal() < matrix.sum(axis=1)).any()
     ]
     return findings + (
         [f"The best model misses most of a class when it is trained as {joined(weak)}."] if weak else []

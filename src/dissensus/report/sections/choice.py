@@ -91,7 +91,7 @@ def _advice(analysis: Analysis, task: str, candidate: Candidate, score: Estimate
     if alike := [
         quoted(study, c.condition) if c.condition != best.condition else "the baseline"
         for c in rivals
-        if not c.significant
+        if c.alike
     ]:
         text += f" There it can't be told from {joined(alike)}."
     if later := [
@@ -115,11 +115,11 @@ def _of_class(analysis: Analysis, evaluation: Evaluation, name: str, label: str)
 
 
 def _weak_class(analysis: Analysis, best: Evaluation) -> list[str]:
-    """An overall score can stay high while a rare class is missed."""
+    """An overall score can hide a class that is missed. An operating point may miss one on purpose."""
     scored = analysis.in_use(best)
     sizes = scored.confusion.sum(axis=1)
     recalls = scored.confusion.diagonal() / sizes.clip(1)
-    if recalls[weakest := recalls.argmin()] >= 0.5:
+    if best.point or recalls[weakest := recalls.argmin()] >= 0.5:
         return []
     label = scored.truth.classes[weakest]
     return [

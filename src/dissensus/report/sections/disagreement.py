@@ -197,6 +197,8 @@ def _model_tables(analysis: Analysis) -> list[Block]:
                 )
             ),
             "Ties count too. Lower is better, except for the correlation, which is high if the model is "
-            "unsure of the same items as the annotators.",
+            "unsure of the same items as the annotators. The baseline gives the mean shares of the "
+            "training votes. The models are calibrated to the votes only if such a score is the objective, "
+            "and else to the labels.",
         ),
     ]

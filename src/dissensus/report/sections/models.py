@@ -39,7 +39,7 @@ def _standing(evaluation: Evaluation, contrast: Contrast | None, objective: Metr
     if contrast is None:
         return "best by validation" if evaluation.champion else ""
     if not contrast.significant:
-        return "can't be told from the best"
+        return "can't be told from the best" if contrast.alike else ""
     return "worse" if objective.sign * contrast.estimate.value < 0 else "better on test"
 
 

@@ -14,7 +14,7 @@ from dissensus.render.formats import in_points, joined, with_interval
 from dissensus.render.plotting import COLOURS, LINES, MARKERS, MUTED, new_figure, style
 from dissensus.render.table import Cell, Difference, Share, Table
 from dissensus.report.wording import condition_name, quoted, task_name
-from dissensus.stats.review import Abstention, ReviewSpec
+from dissensus.stats.review import ReviewSpec, too_rare
 from dissensus.studies.schema import Study
 
 _LEAST_DRAWN = 0.05  # the error rate of the surest few items is noise
@@ -128,7 +128,7 @@ def error_table(study: Study, found: ReviewFigures, caption: str) -> Table:
 
 
 def _too_rare(found: ReviewFigures, miss: float, aim: str) -> str:
-    rare = Abstention(ReviewSpec(), found.known).too_rare(miss)
+    rare = too_rare(found.known, miss)
     named = joined([f"{name} ({size:,})" for name, size in rare.items()])
     return f" Too few validation items to promise {aim}: {named}." if rare else ""
 

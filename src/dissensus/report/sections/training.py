@@ -85,7 +85,7 @@ def _slice_table(analysis: Analysis, contrasts: list[Contrast]) -> Table:
         rows,
         "p is from a paired permutation test, Holm-corrected within each measure. The Mann-Whitney test is "
         "two-sided and uncorrected, and ignores that both models see the same items. Rows in bold differ by "
-        "the paired test.",
+        "the paired test. For the cross-entropy, both models are first calibrated to the votes.",
         strong_rows=tuple(index for index, contrast in enumerate(contrasts) if contrast.significant),
     )
 
@@ -110,7 +110,7 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
 
     questions = {
         objective.title: overall,
-        "cross-entropy to the vote shares": among("all", "vote_cross_entropy"),
+        "vote-calibrated cross-entropy": among("all", "vote_cross_entropy"),
         "accuracy on disagreed items": among("disagreed", "accuracy"),
         "confidence in boundary errors": among("boundary", "error_confidence"),
     }
