@@ -64,16 +64,16 @@ def test_guessing_is_not_fit_to_deploy_although_it_beats_one_answer_in_macro_f1(
     assert sum("a baseline that guesses" in (objection or "") for objection in objections) >= 35
 
 
-def test_a_difference_is_not_put_down_to_the_targets_where_the_class_weights_differ_too():
+def test_a_difference_is_not_put_down_to_the_targets_where_class_weights_take_part():
     results = made_up_results(
         {"conditions": {"hard": {}, "soft": {"target": "soft"}}}, {"sharp": 0.4}, scale={"soft": 3}
     )
     assert "as “soft” in place of “hard” lowers its weighted F1" in Report(results).summary()
-    summary = Report(
-        changed(results, "soft", lambda e: replace(e, settings={"class_weight": "balanced"}))
-    ).summary()
-    assert "lowers its weighted F1" not in summary
-    assert "different class weights" in summary
+    for condition in ("soft", "hard"):
+        results = changed(results, condition, lambda e: replace(e, settings={"class_weight": "balanced"}))
+        summary = Report(results).summary()
+        assert "lowers its weighted F1" not in summary
+        assert "Class weights take part" in summary
 
 
 @pytest.mark.parametrize("objective", ["log_loss", "vote_manhattan", "average_precision_furious"])

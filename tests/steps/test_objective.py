@@ -239,7 +239,6 @@ def test_a_family_of_another_package_is_tuned_and_served(tmp_path, write_study, 
 @pytest.mark.parametrize(
     "blocks",
     [
-        {"objective": "recall_furious"},
         {"objective": "recall_furious", "decision": {"class": "furious", "precision": 0.5}},
         {"objective": "accuracy", "decision": {"class": "furious", "recall": 0.9}},
     ],
@@ -250,7 +249,12 @@ def test_the_champion_gives_way_to_a_good_model_with_the_studys_new_aim(tmp_path
     )
     run_steps(make_plan(write_study(tmp_path, models=WEIGHTS, **blocks)), tmp_path)
     assert aliases(tmp_path) == {"champion": 2}
-    assert (served(tmp_path).rule.point is not None) == ("decision" in blocks)
+    assert served(tmp_path).rule.point.reached
+
+
+def test_a_classs_recall_is_an_objective_although_one_answer_is_perfect_by_it(tmp_path, write_study):
+    run_steps(make_plan(write_study(tmp_path, objective="recall_furious")), tmp_path)
+    assert aliases(tmp_path) == {"champion": 1}
 
 
 def test_a_champion_with_an_earlier_review_rule_loses_a_draw_and_is_otherwise_named(

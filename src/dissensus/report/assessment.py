@@ -61,9 +61,13 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
     ]
     yield Table("overall", "Overall", ["Measure", "Value", "Baseline"], rows, note)
 
-    mapped = "; ".join(f"{name} is {joined(own)}" for name, own in assessment.label_map.model_classes.items())
+    mapped = "; ".join(
+        f"{name} is {joined(own)}"
+        for name, own in assessment.label_map.model_classes.items()
+        if own != [name]
+    )
     by_class = class_table("labels", "By label", truth, overall.get, baseline.get)
-    yield replace(by_class, note=f"In the model's classes, {mapped}.")
+    yield replace(by_class, note=mapped and f"In the model's classes, {mapped}.")
 
     if review := section("review"):
         rows = [[_REVIEW[result.slice], result.n, result.estimate] for result in review]

@@ -64,12 +64,16 @@ def _names(analysis: Analysis, contrast: Contrast) -> list[str]:
     return [*(condition_name(analysis.study, name) for name in conditions), contrast.model]
 
 
-def _other_settings(analysis: Analysis, contrast: Contrast) -> list[str]:
+def _winning_settings(analysis: Analysis, contrast: Contrast) -> list[dict[str, object]]:
     """Each condition has its own search, so its winner may differ in more than the way of training."""
-    ours, theirs = (
+    return [
         analysis.cells[name, contrast.model].settings
         for name in (contrast.condition, contrast.versus_condition)
-    )
+    ]
+
+
+def _other_settings(analysis: Analysis, contrast: Contrast) -> list[str]:
+    ours, theirs = _winning_settings(analysis, contrast)
     return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
@@ -94,13 +98,16 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
     study, objective = analysis.study, analysis.measure
 
     def confounded(contrast: Contrast) -> bool:
-        """Class weights move decisions and raw confidence. Calibration undoes them in the probabilities."""
+        """Class weights move decisions and raw confidence, and calibration undoes them in the probabilities.
+
+        They follow from the targets, so two winners that are both balanced need not have the same.
+        """
         moved = (
             contrast.metric != "vote_cross_entropy"
             if contrast in by_slice
             else objective.needs == "decisions"
         )
-        return moved and "class_weight" in _other_settings(analysis, contrast)
+        return moved and any(side.get("class_weight") for side in _winning_settings(analysis, contrast))
 
     def names(contrast: Contrast) -> list[str]:
         return [quoted(study, name) for name in (contrast.condition, contrast.versus_condition)]
@@ -136,7 +143,8 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
         )
     if mixed := [f"{c.model} in {joined(names(c))}" for c in overall if confounded(c)]:
         findings.append(
-            f"The searches chose different class weights for {'; '.join(mixed)}. That moves the decisions, "
-            f"so a difference in {objective.title} there is not put down to the way of training."
+            f"Class weights take part in the comparison of {'; '.join(mixed)}. They move the decisions, and "
+            f"differently for other targets, so a difference in {objective.title} there says little about "
+            "the way of training."
         )
     return findings
