@@ -54,10 +54,7 @@ def _objection(held: HeldOut, evaluation: Evaluation) -> str | None:
                 f"{objective.title} on validation"
             )
     # In macro F1 a coin beats any one answer, and calibration alone beats the training shares.
-    if (
-        objective.merit(score)
-        <= objective.merit(chance := by_chance(objective, known.in_use(evaluation))) + 1e-9
-    ):
+    if (chance := by_chance(objective, known.in_use(evaluation))) is not None:
         return (
             "it does not beat a baseline that guesses: dealt to the validation items at random, its own "
             f"answers reach {chance:.3f} in {objective.title} one time in twenty"

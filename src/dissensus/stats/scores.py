@@ -94,9 +94,15 @@ def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Est
     return value, swap_test(change, units.max() + 1, _SWAPS_OF_RANKS)
 
 
-def by_chance(metric: Metric, scored: Scored) -> float:
-    """What the same answers reach, one time in twenty, when they are dealt to the items at random."""
+def by_chance(metric: Metric, scored: Scored) -> float | None:
+    """What the same answers reach one time in twenty when dealt at random, unless the model does better."""
     scored, random = metric.counted(scored), np.random.default_rng(SEED)
-    dealt = (scored.predictions[random.permutation(len(scored.truth))] for _ in range(_SHUFFLES))
-    values = sorted((metric.value(Scored(scored.truth, answers)) for answers in dealt), key=metric.merit)
-    return values[-round(ALPHA * (_SHUFFLES + 1))]
+    own, merits = metric.merit(metric.value(scored)), list[float]()
+    for _ in range(_SHUFFLES):
+        dealt = scored.predictions[random.permutation(len(scored.truth))]
+        merits.append(metric.merit(metric.value(Scored(scored.truth, dealt))))
+        # Most models are so far ahead that ten shuffles settle it.
+        if len(merits) == 10 and own - max(merits) > 2 * (max(merits) - min(merits)) > 0:
+            return None
+    chance = sorted(merits)[-round(ALPHA * (_SHUFFLES + 1))]
+    return None if own > chance + 1e-9 else metric.sign * chance
