@@ -1,6 +1,9 @@
 """How much of the processor a fit may use."""
 
 import os
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
@@ -16,3 +19,16 @@ def chosen_threads() -> int | None:
     """What OMP_NUM_THREADS asks for, which torch and LightGBM read by themselves."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return int(asked) or None if asked.isdecimal() else None
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """On small products more threads gain nothing, and then spin while other work needs the cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

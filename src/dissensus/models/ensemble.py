@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import PositiveFloat
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
+from dissensus.cores import one_blas_thread
 from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.models.base import ModelSettings
 from dissensus.models.composite import CompositeModel, Rule
@@ -34,7 +34,7 @@ class EnsembleModel(CompositeModel):
             temperatures = [fit_temperature(dataset.targets, member) for member in by_member]
             return {"temperatures": temperatures, "class_weights": weights.tolist()}
         features = np.pad(_log_ratios(by_member)[rows], [(0, size), (0, 0)])
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             stack = LogisticRegression(C=self.settings.C, max_iter=1_000)
             stack.fit(features, padded, sample_weight=mass * weights[padded])
         return {"weights": stack.coef_.T.tolist(), "intercepts": stack.intercept_.tolist()}

@@ -9,8 +9,8 @@ from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
+from dissensus.cores import one_blas_thread
 from dissensus.errors import InputError
 from dissensus.models.classical import ClassicalModel, ClassicalSettings
 
@@ -46,8 +46,8 @@ class LogisticModel(ClassicalModel):
             max_iter=1_000,
             random_state=self.setup.seed,
         )
-        # The vectors are too short for BLAS threads to pay, and one thread sums in one order everywhere.
-        with threadpool_limits(1, "blas"):
+        # One thread also sums in one order everywhere.
+        with one_blas_thread():
             regression.fit(features, labels, sample_weight=weights)
         return {"weights": regression.coef_.T.copy(), "intercepts": regression.intercept_.copy()}
 

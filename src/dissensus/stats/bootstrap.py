@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dissensus.cores import one_blas_thread
 from dissensus.stats.statistic import RankStatistic, Statistic
 
 RESAMPLES = 1000
@@ -94,7 +95,8 @@ class Bootstrap:
 
     def apply(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """A function of the weights, for the sample and then for each resample along the last axis."""
-        return np.concatenate([function(block) for block in self.weights()], axis=-1)
+        with one_blas_thread():
+            return np.concatenate([function(block) for block in self.weights()], axis=-1)
 
     def draws_of(self, statistics: Mapping[Key, Statistic | RankStatistic]) -> dict[Key, np.ndarray]:
         """Each statistic of the sample and then of each resample. What they share is computed once."""

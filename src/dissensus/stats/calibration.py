@@ -8,6 +8,8 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from dissensus.cores import one_blas_thread
+
 BINS = 15
 TEMPERATURE_BOUNDS = (0.05, 20.0)
 SMALLEST_PROBABILITY = 1e-12  # a forest can give a class exactly 0
@@ -40,7 +42,8 @@ class Calibration:
 
         bounds = [1 / np.array(TEMPERATURE_BOUNDS[::-1]), *[(None, None)] * len(centre)]
         start = np.r_[1, log_probabilities(targets.mean(axis=0))]
-        scale, *offsets = minimize(loss, start, jac=True, bounds=bounds, tol=1e-12).x
+        with one_blas_thread():
+            scale, *offsets = minimize(loss, start, jac=True, bounds=bounds, tol=1e-12).x
         offsets = np.array(offsets) - scale * centre
         return cls(float(1 / scale), (offsets - offsets.mean()).tolist())
 
