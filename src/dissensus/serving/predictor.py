@@ -35,7 +35,7 @@ class Predictor:
     def predict(self, table: pd.DataFrame, params: Mapping[str, float | None] | None = None) -> pd.DataFrame:
         """A row for each of `table`, under its index. `params` replace the model's review setting."""
         inputs = self.inputs(table)
-        return self.under(params or {}).predictions(inputs).to_answers(inputs.table.index)
+        return self._under(params or {}).predictions(inputs).to_answers(inputs.table.index)
 
     def decide(self, table: pd.DataFrame) -> Predictions:
         """Probabilities and decisions, without the review rule."""
@@ -75,7 +75,7 @@ class Predictor:
         texts = {name: table[name].astype(object).fillna("").map(str) for name in setup.text_fields}
         return Inputs(table.assign(**texts), text_fields=setup.text_fields)
 
-    def under(self, params: Mapping[str, float | None]) -> "Predictor":
+    def _under(self, params: Mapping[str, float | None]) -> "Predictor":
         """With another review budget or target error."""
         given = {name: value for name, value in params.items() if value not in (None, NOT_GIVEN)}
         if not given:

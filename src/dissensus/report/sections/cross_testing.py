@@ -87,8 +87,8 @@ def _finding(split: _Split, measure: str) -> str:
     else:
         change = f"brings {cost.model} no clear loss: {with_interval(cost.estimate)} in {measure}"
     return (
-        f"On the {split.name}, adding the items that annotators disagree on {change}. Testing on them "
-        f"{_effect(split.test_set)}; training on them {_effect(split.training)}."
+        f"On the {split.name}, adding the items that annotators disagree on to both training and test "
+        f"{change}. Testing on them {_effect(split.test_set)}; training on them {_effect(split.training)}."
     )
 
 

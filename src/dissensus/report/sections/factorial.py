@@ -148,7 +148,7 @@ def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str)
     if equal:
         verdict = f"cost {model}" if equal.estimate.low > 0 else f"bring {model} no clear cost, at"
         sentences.append(
-            f"With training sets of equal size on the {complex_}, contested items {verdict} "
-            f"{with_interval(equal.estimate)}."
+            f"With training sets of equal size on the {complex_}, contested items in training and test "
+            f"together {verdict} {with_interval(equal.estimate)}."
         )
     return [" ".join(sentences)] if sentences else []
