@@ -34,3 +34,8 @@ class Settings(BaseModel):
             elif first["type"] != "value_error":
                 cause = f"{cause}; got {first['input']!r:.80}."
             raise InputError(": ".join(filter(None, [where, place, cause]))) from None
+
+
+def spell_boolean(label: object) -> object:
+    """YAML reads the label `true` as a boolean."""
+    return str(label).lower() if isinstance(label, bool) else label

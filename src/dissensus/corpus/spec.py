@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from dissensus.errors import InputError, unknown
-from dissensus.settings import Settings
+from dissensus.settings import Settings, spell_boolean
 
 # Each layout with the column options that it needs, and those that it also takes.
 _TABLE_LAYOUTS = {
@@ -27,10 +27,7 @@ def flag(option: str) -> str:
 
 
 def spell_booleans(labels: object) -> object:
-    """YAML reads the label `true` as a boolean."""
-    if not isinstance(labels, list | tuple):
-        return labels
-    return [str(label).lower() if isinstance(label, bool) else label for label in labels]
+    return [spell_boolean(label) for label in labels] if isinstance(labels, list | tuple) else labels
 
 
 class Download(Settings):

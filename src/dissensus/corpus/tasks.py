@@ -39,12 +39,9 @@ class Task(Settings):
         own = ("mae", "kappa_quadratic") if self.kind == "ordinal" else ("f1_weighted", "f1_macro")
         return "accuracy", *own, "auc", "ece"
 
-    def metrics(self, classes: Sequence[str]) -> dict[str, Metric]:
-        return metrics_for(classes, self.kind == "ordinal")
-
     def find_metric(self, typed: str, classes: Sequence[str]) -> Metric:
         """The metric that a study file means. A class in its name is spelt as the readers allow."""
-        known = self.metrics(classes)
+        known = metrics_for(classes, self.kind == "ordinal")
         for entry in (entry for entry in METRICS if entry.per_class and typed.lower() not in known):
             prefix, label = typed[: len(entry.name) + 1], typed[len(entry.name) + 1 :]
             if prefix.lower() == f"{entry.name}_" and label_key(label) in map(label_key, classes):

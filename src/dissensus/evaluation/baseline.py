@@ -39,7 +39,7 @@ def class_shares(truth: Truth, of_votes: bool) -> np.ndarray:
     """The mean shares of the votes, or those of the labels: what calibrated probabilities average to."""
     if of_votes:
         return truth.votes.shares.mean(axis=0)
-    return np.bincount(truth.labelled.labels, minlength=len(truth.classes)) / len(truth.rows)
+    return truth.class_sizes / len(truth.rows)
 
 
 def evaluate_baseline(scored: Scored, source: Truth) -> dict[str, Estimate]:

@@ -59,6 +59,9 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
             for name in dict.fromkeys(["accuracy", "f1_weighted", main.name])
         }
 
+    def score(metric: str, values: np.ndarray) -> Estimate:
+        return estimate(values, votes.scored if metric == "accuracy" else None)
+
     human = draws(None)
     models, contrasts = {}, []
     for evaluation in held.with_baselines():
@@ -66,9 +69,7 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
         if condition not in conditions:
             continue
         for metric, values in draws(held.predictions(evaluation)).items():
-            models[condition, model, metric] = estimate(
-                values, votes.scored if metric == "accuracy" else None
-            )
+            models[condition, model, metric] = score(metric, values)
             contrasts.append(
                 Contrast(
                     contrast="human_reference",
@@ -80,10 +81,7 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
                     n=votes.scored,
                 )
             )
-    annotator = {
-        metric: estimate(values, votes.scored if metric == "accuracy" else None)
-        for metric, values in human.items()
-    }
+    annotator = {metric: score(metric, values) for metric, values in human.items()}
     return HumanReference(
         conditions, main, votes.scored, votes.tied, votes.alone, annotator, models, contrasts
     )

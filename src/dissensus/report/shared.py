@@ -56,11 +56,11 @@ def class_table(
     rows: list[list[Cell]] = [
         [
             label,
-            int((truth.labels == index).sum()),
+            size,
             *(score(class_metric_name(m.name, label)) for m in metrics),
             baseline(class_metric_name("f1", label)),
         ]
-        for index, label in enumerate(truth.classes)
+        for label, size in zip(truth.classes, truth.class_sizes.tolist(), strict=True)
     ]
     return Table(
         name, caption, ["Class", "Items", *(metric.heading for metric in metrics), "Baseline's F1"], rows

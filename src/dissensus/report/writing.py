@@ -70,7 +70,7 @@ def _render(analysis: Analysis, title: str, sections: list[Section], images: dic
         few_groups=any(too_few_groups(sample.labelled.groups) for sample in analysis.samples.values()),
         unrunnable=[name for name in results.conditions if all(own != name for own, _ in possible)],
         measure=analysis.measure,
-        outdated=[f"{e.condition}/{e.model}" for e in analysis.cells.values() if e.outdated],
+        outdated=sum(e.outdated for e in analysis.cells.values()),
         untuned={
             e.model: e.tuned_for
             for e in analysis.cells.values()

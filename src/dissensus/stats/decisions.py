@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from dissensus.settings import Settings
+from dissensus.settings import Settings, spell_boolean
 from dissensus.stats.bootstrap import wilson
 from dissensus.stats.calibration import Calibration
 from dissensus.stats.metric import Metric, Scored
@@ -27,7 +27,7 @@ class DecisionSpec(Settings):
     @field_validator("label", mode="before")
     @classmethod
     def _spell_boolean(cls, given: Any) -> Any:
-        return str(given).lower() if isinstance(given, bool) else given
+        return spell_boolean(given)
 
     @model_validator(mode="after")
     def _check_one_aim(self) -> Self:

@@ -67,10 +67,12 @@ class Abstention:
 
     @cached_property
     def _least_confidence(self) -> np.ndarray:
-        """For each decision."""
+        """For each decision. A budget is shared by all of them."""
         given, wrong = self.known.predictions, ~self.known.correct
-        passing, everyone = ~self._rivalled(given), self.spec.target_error is None
-        among = (passing & (everyone | (given.decisions == index)) for index in range(len(given.classes)))
+        if self.spec.target_error is None:
+            return np.full(len(given.classes), _least_confidence(given.confidence, wrong, self.spec))
+        passing = ~self._rivalled(given)
+        among = (passing & (given.decisions == index) for index in range(len(given.classes)))
         return np.array([_least_confidence(given.confidence[rows], wrong[rows], self.spec) for rows in among])
 
     def _conformal(self, coverage: float) -> np.ndarray:
@@ -118,7 +120,7 @@ def read_abstention(stored: dict[str, Any], classes: tuple[str, ...]) -> Abstent
 
 def too_rare(known: Truth, miss: float) -> dict[str, int]:
     """The classes with too few items to hold so small a share of misses, and their sizes."""
-    sizes = zip(known.classes, np.bincount(known.labels, minlength=len(known.classes)).tolist(), strict=True)
+    sizes = zip(known.classes, known.class_sizes.tolist(), strict=True)
     return {name: size for name, size in sizes if (size + 1) * miss < 1 - 1e-9}
 
 

@@ -81,8 +81,8 @@ def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
 def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Estimate, float]:
     """Ours minus theirs against one Truth, and the p-value of a paired permutation test."""
     ours, theirs = metric.counted(ours), metric.counted(theirs)
-    value = estimate(metric.draws(ours) - metric.draws(theirs))
     first, second, groups = metric.statistic(ours), metric.statistic(theirs), ours.truth.groups
+    value = estimate(ours.truth.bootstrap.draws(first) - theirs.truth.bootstrap.draws(second))
     if isinstance(first, Statistic) and isinstance(second, Statistic):
         return value, paired_test(first, second, groups)
     units, either = sampling_units(len(ours.truth), groups), metric.statistic(ours.either(theirs))

@@ -88,6 +88,11 @@ class Truth:
     def labelled(self) -> Self:
         return self if len(self.rows) == len(self) else self[self.rows]
 
+    @property
+    def class_sizes(self) -> np.ndarray:
+        """How many items have each label."""
+        return np.bincount(self.labels[self.rows], minlength=len(self.classes))
+
     @cached_property
     def bootstrap(self) -> Bootstrap:
         """Stratified by label or, where some items have none, by most-voted class."""

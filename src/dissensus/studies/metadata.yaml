@@ -5,9 +5,9 @@ description: >-
   posted, then with what is known later. The condition "paper" has the paper's feature set. That includes the
   number of annotators, which comes from the labelling itself, so it leaks.
 
-# The file needs a Kaggle account. Pass train.csv of "Jigsaw Unintended Bias in Toxicity Classification" as --data.
 objective: f1_weighted
 
+# The file needs a Kaggle account. Pass train.csv of "Jigsaw Unintended Bias in Toxicity Classification" as --data.
 corpus:
   layout: jigsaw
   credit: Civil Comments, Jigsaw 2019, CC0. The labels are the work of its annotators.

@@ -3,6 +3,8 @@
 import hashlib
 import time
 import traceback
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -65,28 +67,43 @@ def _fit_and_score(
     validation, objective, scored = task.data.validation, task.setup.metric, []
     for model, seconds in _fit(task, task.data.train, callback):
         raw = model.predict_validation(validation)
-        predictor = Predictor(model, DecisionRule.fit(validation.whole.truth, raw, objective))
+        rules = _rules(validation.whole.truth, raw)
+        predictor = Predictor(model, next(r for r, alike in rules if objective.name in alike))
         metrics = {"temperature": predictor.rule.calibration.temperature, "fit_seconds": seconds}
-        for predictions, alike in _for_each_objective(validation.whole.truth, raw):
-            metrics |= as_metrics("val", evaluate(Scored(validation.truth, predictions), alike))
+        for rule, alike in rules:
+            served = Scored(validation.truth, rule(raw, validation.truth.classes))
+            metrics |= as_metrics("val", evaluate(served, alike.values()))
         scored.append((predictor, predictor.from_raw(raw), metrics))
-    for fit, held in task.data.folds(task.folds, task.setup) if task.folds else ():
-        for (model, _), (_, _, metrics) in zip(_fit(task, fit, Callback()), scored, strict=True):
-            for predictions, alike in _for_each_objective(held.truth, model.predict_proba(held)):
-                for metric in alike:
-                    share = metric.value(Scored(held.truth, predictions)) / (task.folds or 1)
-                    metrics[f"cv_{metric.name}"] = metrics.get(f"cv_{metric.name}", 0) + share
+    if task.folds:
+        for (_, _, metrics), means in zip(scored, _cross_validate(task, task.folds), strict=True):
+            metrics |= means
     for _, _, metrics in scored:
         metrics["objective"] = metrics[f"{'cv' if task.folds else 'val'}_{objective.name}"]
     return scored
 
 
-def _for_each_objective(truth: Truth, raw: np.ndarray) -> list[tuple[Predictions, list[Metric]]]:
-    """Every metric with what would be served if it were the objective, so that a new one needs no new fit."""
+def _cross_validate(task: FitTask, folds: int) -> list[dict[str, float]]:
+    """For each variant, the mean of every metric over the folds."""
+    means: list[dict[str, float]] = [defaultdict(float) for _ in task.variants]
+    for fit, held in task.data.folds(folds, task.setup):
+        for (model, _), own in zip(_fit(task, fit, Callback()), means, strict=True):
+            for name, value in _values(held.truth, model.predict_proba(held)):
+                own[f"cv_{name}"] += value / folds
+    return means
+
+
+def _values(truth: Truth, raw: np.ndarray) -> Iterator[tuple[str, float]]:
+    for rule, alike in _rules(truth, raw):
+        served = Scored(truth, rule(raw, truth.classes))
+        yield from ((name, metric.value(served)) for name, metric in alike.items())
+
+
+def _rules(truth: Truth, raw: np.ndarray) -> list[tuple[DecisionRule, dict[str, Metric]]]:
+    """Every metric with the rule that it would have as the objective, so that a new one needs no new fit."""
     groups: dict[object, list[Metric]] = {}
     for metric in metrics_for(truth.classes, truth.ordinal).values():
         groups.setdefault((metric.needs == "votes", metric.pick), []).append(metric)
-    return [(DecisionRule.fit(truth, raw, alike[0])(raw, truth.classes), alike) for alike in groups.values()]
+    return [(DecisionRule.fit(truth, raw, alike[0]), {m.name: m for m in alike}) for alike in groups.values()]
 
 
 def _fit(task: FitTask, train: Dataset, callback: Callback) -> list[tuple[Model, float]]:

@@ -16,9 +16,8 @@ class Encoded:
     tokens: Sequence[np.ndarray]
     numbers: np.ndarray
     codes: np.ndarray
-    rationale_masks: Sequence[
-        np.ndarray
-    ] = ()  # per token: 1 for a reason, 0 for none, negative where unknown
+    # Per token: 1 for a reason, 0 for none, negative where unknown.
+    rationale_masks: Sequence[np.ndarray] = ()
 
     def take(self, rows: np.ndarray) -> "Encoded":
         masks = [self.rationale_masks[row] for row in rows] if self.rationale_masks else ()

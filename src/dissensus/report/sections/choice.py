@@ -117,7 +117,7 @@ def _of_class(analysis: Analysis, evaluation: Evaluation, name: str, label: str)
 def _weak_class(analysis: Analysis, best: Evaluation) -> list[str]:
     """An overall score can hide a class that is missed. An operating point may miss one on purpose."""
     scored = analysis.in_use(best)
-    sizes = scored.confusion.sum(axis=1)
+    sizes = scored.truth.class_sizes
     recalls = scored.confusion.diagonal() / sizes.clip(1)
     if best.point or recalls[weakest := recalls.argmin()] >= 0.5:
         return []

@@ -144,8 +144,7 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
 
 def _class_table(analysis: Analysis, condition: str) -> Table:
     sample = analysis.samples[condition].labelled
-    totals = np.bincount(sample.labels, minlength=len(sample.classes))
-    disagreed = np.bincount(sample.labels[sample.votes.disagreed], minlength=len(sample.classes))
+    totals, disagreed = sample.class_sizes, sample[sample.votes.disagreed].class_sizes
     rows: list[list[Cell]] = [
         [name, int(total), int(count), Share(count / total if total else np.nan)]
         for name, total, count in zip(sample.classes, totals, disagreed, strict=True)
