@@ -34,7 +34,7 @@ def brief_peer(home: Path, data: str, condition: str) -> None:
     from dissensus.models.features.tfidf import Tfidf, TfidfSettings
 
     plan, curated = open_curated(home, data)
-    train, validation = (curated.dataset(condition, split) for split in ("train", "validation"))
+    train, validation = curated.training(condition), curated.holdout(condition, "validation").own
     tfidf = Tfidf.learn(train.texts("social"), TfidfSettings(stop_words=True, lemmas=True))
     brief = {
         "texts": [*train.table["text"], *validation.table["text"]],
