@@ -22,6 +22,8 @@ class SplitSpec(Settings):
     shares: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.6, 0.2, 0.2)
     seed: NonNegativeInt = 0
     by: Literal["id", "text"] = "id"  # what the draw depends on
+    # Of held-out items that have a near-copy in an earlier part. A benchmark's protocol keeps them.
+    copies: Literal["drop", "keep"] = "drop"
 
     @model_validator(mode="after")
     def _check_shares(self) -> Self:
