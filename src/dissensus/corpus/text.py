@@ -9,6 +9,7 @@ from typing import Literal
 import regex
 
 Cleaning = Literal["social", "none"]
+DEFAULT_CLEANING: Cleaning = "social"  # of a study that names none
 
 _ENTITIES = {
     " <url> ": regex.compile(r"(?:https?://|\bwww\.)\S+"),
