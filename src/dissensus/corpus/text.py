@@ -10,6 +10,8 @@ import regex
 
 Cleaning = Literal["social", "none"]
 DEFAULT_CLEANING: Cleaning = "social"  # of a study that names none
+# What a network reads: both ends, at a length that suits the training texts, or the first 128 tokens.
+LongTexts = Literal["ends", "start"]
 
 _ENTITIES = {
     " <url> ": regex.compile(r"(?:https?://|\bwww\.)\S+"),
