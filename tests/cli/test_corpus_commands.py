@@ -36,6 +36,17 @@ def test_audit_prints_json_alone_and_agrees_with_python(run, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["audit.json", "audit.html", "audit-load.pdf"])
+def test_audit_replaces_an_earlier_audit_and_nothing_else(run, tmp_path, name):
+    for _ in range(2 if name == "audit.json" else 0):
+        run("audit", "my votes.csv", *COUNTS, "--out", "again")
+    mine = pd.read_csv("my votes.csv").to_json(orient="records", indent=2)
+    (tmp_path / name).write_text(mine)
+    with pytest.raises(dissensus.InputError, match=f"{name}: this file exists"):
+        run("audit", name if name == "audit.json" else "my votes.csv", *COUNTS, "--out", ".")
+    assert [path.read_text() for path in tmp_path.glob("audit*")] == [mine]
+
+
 def test_audit_needs_two_classes_for_a_boundary(run):
     with pytest.raises(dissensus.InputError, match="not two classes"):
         run("audit", "my votes.csv", *COUNTS, "--boundary", "fine")

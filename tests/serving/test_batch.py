@@ -118,10 +118,11 @@ def test_a_failure_midway_leaves_the_old_answers_and_nothing_else(
     score, tmp_path, small_chunks, monkeypatch, ending, failure
 ):
     out, real = tmp_path / f"answers.{ending}", Predictor.predict
-    out.write_text("old")
+    score({"text": ["old"]}, out.name)
+    old = out.read_bytes()
 
     def predict(self, table, params):
-        assert out.read_text() == "old"  # as a kill would find it
+        assert out.read_bytes() == old  # as a kill would find it
         if "last" in list(table["text"]):
             raise failure
         return real(self, table, params)
@@ -129,8 +130,25 @@ def test_a_failure_midway_leaves_the_old_answers_and_nothing_else(
     monkeypatch.setattr(Predictor, "predict", predict)
     with pytest.raises(failure):
         score({"text": ["a", "b", "last"]}, out.name)
-    assert out.read_text() == "old"
+    assert out.read_bytes() == old
     assert {path.name for path in tmp_path.iterdir()} == {out.name, "posts.parquet"}
+
+
+@pytest.mark.parametrize("ending", READERS)
+def test_only_answers_that_nobody_has_worked_on_are_replaced(score, tmp_path, ending):
+    out = tmp_path / f"answers.{ending}"
+    score({"text": ["a"]}, out.name, explain=True)
+    answers = score({"text": ["a", "b"]}, out.name)
+    assert len(answers) == 2
+    for mine in (answers.assign(checked="yes"), answers[["text", "label"]], answers[["text"]]):
+        if ending == "jsonl":
+            mine.to_json(out, orient="records", lines=True)
+        else:
+            mine.to_csv(out, index=False, quoting=1) if ending == "csv" else mine.to_parquet(out)
+        before = out.read_bytes()
+        with pytest.raises(InputError, match="is not replaced"):
+            score({"text": ["a"]}, out.name)
+        assert out.read_bytes() == before
 
 
 def test_a_replaced_file_keeps_its_link_and_its_permissions(score, tmp_path):

@@ -70,13 +70,20 @@ def test_a_frame_is_saved_as_it_was_read(tmp_path):
     pd.testing.assert_frame_equal(saved.votes, dissensus.read_corpus(frame, item="key", vote_list="x").votes)
 
 
-@pytest.mark.parametrize("existing", ["s.yaml", "s.parquet"])
-def test_nothing_is_replaced_without_force(tmp_path, existing):
-    (tmp_path / existing).write_text("mine")
+def test_a_study_is_replaced_only_with_force(tmp_path):
+    out = dissensus.init(voted("aaa", "bbb"), tmp_path / "s.yaml", **WIDE)
     with pytest.raises(dissensus.InputError, match="--force"):
-        dissensus.init(voted("aaa", "bbb"), tmp_path / "s.yaml", **WIDE)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
-    assert load(dissensus.init(voted("aaa", "bbb"), tmp_path / "s.yaml", force=True, **WIDE)).name == "s"
+        dissensus.init(voted("aaa", "bbb"), out, **WIDE)
+    assert load(dissensus.init(voted("aaa", "bbb"), out, name="t", force=True, **WIDE)).name == "t"
+
+
+@pytest.mark.parametrize("existing", ["s.yaml", "s.parquet"])
+def test_not_even_force_replaces_another_kind_of_file(tmp_path, existing):
+    mine = b"services: {}\n" if existing == "s.yaml" else voted("aaa").to_parquet()
+    (tmp_path / existing).write_bytes(mine)
+    with pytest.raises(dissensus.InputError, match="is not replaced"):
+        dissensus.init(voted("aaa", "bbb"), tmp_path / "s.yaml", force=True, **WIDE)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [mine]
 
 
 def test_a_rare_class_is_named(tmp_path):

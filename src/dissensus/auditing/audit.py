@@ -20,6 +20,7 @@ from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.tally import tally
 from dissensus.corpus.tasks import find_label
 from dissensus.errors import InputError, located
+from dissensus.outputs import check_output, head, replacing
 from dissensus.stats.truth import Tally
 
 if TYPE_CHECKING:
@@ -57,6 +58,9 @@ class Audit:
         from dissensus.auditing.page import render_audit
 
         page = Path(folder) / "audit.html"
+        figures = {name: page.with_name(f"audit-{name}.pdf") for name in CAPTIONS}
+        for path in (page, page.with_suffix(".json"), *figures.values()):
+            check_output(path, "part of an earlier audit", _is_of_an_audit)
         contents = {
             page: render_audit(self._measures, self._texts, self.figures),
             page.with_suffix(".json"): json.dumps(self._measures, indent=2, allow_nan=False) + "\n",
@@ -64,9 +68,9 @@ class Audit:
         try:
             page.parent.mkdir(parents=True, exist_ok=True)
             for path, content in contents.items():
-                path.write_text(content, encoding="utf-8", errors="replace")
-            for name in CAPTIONS:
-                path = page.with_name(f"audit-{name}.pdf")
+                with replacing(path) as file:
+                    file.write(content.encode(errors="replace"))
+            for name, path in figures.items():
                 if name in self.figures:
                     self.figures[name].save(path)
                 else:
@@ -76,6 +80,15 @@ class Audit:
                 f"{folder}: cannot write the audit there ({error.strerror}). Choose another folder."
             ) from error
         return page
+
+
+def _is_of_an_audit(path: Path) -> bool:
+    start = head(path)
+    if path.suffix == ".json":
+        return all(f'\n  "{key}": ' in start for key in ("classes", "counted", "simulated", "alpha"))
+    if path.suffix == ".pdf":
+        return "Matplotlib" in start and _is_of_an_audit(path.with_name("audit.html"))
+    return "<title>Annotation audit: " in start and "Dissensus" in path.read_text(errors="replace")
 
 
 def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Audit:

@@ -56,7 +56,7 @@ def predict(
     """Label each text of a file, with probabilities and a flag for those that need a person."""
     from dissensus.console import say
     from dissensus.corpus.readers.sources import locate
-    from dissensus.serving.writing import check_output
+    from dissensus.serving.writing import check_answers_file
 
     if review_budget is not None and target_error is not None:
         raise InputError("--review-budget does not go with --target-error. Leave one of them out.")
@@ -66,7 +66,7 @@ def predict(
         raise InputError(
             f"{file}: the folder holds {listing(path.name for path in paths)}. Name one of them."
         )
-    check_output(out, paths[0])
+    check_answers_file(out, paths[0])
 
     from dissensus.render.formats import counted
     from dissensus.serving.batch import score_file

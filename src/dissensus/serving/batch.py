@@ -14,7 +14,7 @@ from dissensus.models.composite import CompositeModel
 from dissensus.serving.explanation import Word, driving_words, word_weights
 from dissensus.serving.predictor import Predictor
 from dissensus.serving.progress import Progress
-from dissensus.serving.writing import EXPLANATION, check_output, write_answers
+from dissensus.serving.writing import EXPLANATION, check_answers_file, write_answers
 
 _BATCH_ROWS = 2_000
 _EXPLAINED_BATCH_ROWS = 100  # each word costs as much as a row
@@ -32,7 +32,7 @@ def score_file(
     explain: bool = False,
 ) -> Progress:
     """Write an answer for each row of `path` to `out`. `spec` says how to read it."""
-    check_output(out, path)
+    check_answers_file(out, path)
     chunks = read_rows(path, spec, _column_kinds(predictor.model), keep, with_text)
     first = next(chunks)  # a wrong column is refused before any folder is made
     with Progress() as progress:

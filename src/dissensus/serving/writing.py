@@ -1,12 +1,8 @@
 """The file of answers. It appears whole or not at all."""
 
 import json
-import os
 import re
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -16,54 +12,45 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from dissensus.errors import InputError, listing
+from dissensus.outputs import check_output, head, replacing
 from dissensus.render.table import inert
 
 EXPLANATION = pa.list_(pa.struct([("word", pa.string()), ("weight", pa.float64())]))
 # JSON allows these inside a text, but many programs take them for the end of a line.
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+_QUOTED_HEADER = re.compile(r'"(.*?)"\n', re.DOTALL)
+_ANSWER = re.compile("p_|in_set_|needs_review$|explanation$")
 _JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
-def check_output(out: Path, source: Path) -> None:
+def check_answers_file(out: Path, *sources: Path) -> None:
     if out.suffix.lower() not in _WRITERS:
         raise InputError(
             f"{out}: answers are not written in this format. End --out in one of {listing(_WRITERS)}."
         )
-    if out.exists() and out.samefile(source):
-        raise InputError(f"{out}: this is the input, which is never overwritten. Give --out another name.")
-    if out.exists() and not out.is_file():
-        raise InputError(f"{out}: this exists and is no ordinary file. Give --out another name.")
+    check_output(out, "a file of answers as predict left it", _holds_answers, sources)
+
+
+def _holds_answers(path: Path) -> bool:
+    """Answers to which a person has added a column, or that a spreadsheet has saved, are that person's."""
+    if path.suffix.lower() == ".parquet":
+        names = pq.read_schema(path).names
+    elif path.suffix.lower() == ".csv":
+        header = _QUOTED_HEADER.match(head(path))
+        names = header[1].split('","') if header else []
+    else:
+        record = json.loads(head(path).partition("\n")[0])
+        names = list(record) if isinstance(record, dict) else []
+    answers = names[names.index("label") + 1 :] if "label" in names else []
+    return bool(answers) and answers[0].startswith("p_") and all(map(_ANSWER.match, answers))
 
 
 def write_answers(out: Path, chunks: Iterable[pa.Table]) -> None:
     """There must be a chunk, if only an empty one, to name the columns."""
-    with _replacing(out) as file:
+    with replacing(out) as file:
         remaining = iter(chunks)
         first = next(remaining)
         _WRITERS[out.suffix.lower()](file, first.schema, chain([first], remaining))
-
-
-@contextmanager
-def _replacing(out: Path) -> Iterator[IO[bytes]]:
-    target = out.resolve()  # so that a link keeps pointing at the answers
-    part = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        file = part.open("xb")
-    except OSError as error:
-        raise InputError(
-            f"{out}: the file cannot be written ({error.strerror}). Give another --out."
-        ) from None
-    try:
-        with file:
-            if target.exists():
-                shutil.copymode(target, part)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        part.replace(target)
-    finally:
-        part.unlink(missing_ok=True)
 
 
 def _write_csv(file: IO[bytes], schema: pa.Schema, chunks: Iterable[pa.Table]) -> None:

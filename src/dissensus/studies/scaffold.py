@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers import frame_cells, read_corpus, read_frame
@@ -18,12 +20,14 @@ from dissensus.corpus.readers.sources import locate
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.tally import tally
 from dissensus.errors import InputError, listing, printable
+from dissensus.outputs import check_output, head, replacing
 from dissensus.stats.truth import Tally
 from dissensus.studies.dialect import load_yaml, one_line
 from dissensus.studies.schema import Study
 
 FEWEST_PER_CLASS = 10  # two items each for validation and test
 FEWEST_PER_PUBLISHED_SPLIT = 2
+_SAVED_FRAME = {b"written_by": b"dissensus init"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,9 @@ def write_study(
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{out}: a study file ends in .yaml. Give --out a name such as {name}.yaml.")
     copy = None if frame is None else out.with_suffix(".parquet")
+    check_output(out, "a study file", _is_study)
+    if copy:
+        check_output(copy, "a DataFrame that init saved", _is_saved_frame)
     for path in (out, copy):
         if path is not None and path.exists() and not force:
             raise InputError(
@@ -77,15 +84,23 @@ def write_study(
     ]
     text = "\n\n".join(filter(None, sections)) + "\n"
     Study.parse(load_yaml(text), str(out))
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        if frame is not None:
-            cells = frame_cells(frame)
-            cells.loc[:, ~cells.columns.duplicated(keep=False)].to_parquet(copy, index=False)
-        out.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{out}: it cannot be written ({error.strerror}). Choose another --out.") from None
+    if frame is not None and copy:
+        cells = frame_cells(frame)
+        table = pa.table(cells.loc[:, ~cells.columns.duplicated(keep=False)].reset_index(drop=True))
+        with replacing(copy) as file:
+            pq.write_table(table.replace_schema_metadata(_SAVED_FRAME), file)
+    with replacing(out) as file:
+        file.write(text.encode())
     return Scaffold(out, corpus, list(conditions), warnings)
+
+
+def _is_study(path: Path) -> bool:
+    """By its keys and not by parsing it, so that one with a typing error can be written anew."""
+    return {"corpus", "conditions"} <= set(re.findall(r"^(\w+):", head(path), re.MULTILINE))
+
+
+def _is_saved_frame(path: Path) -> bool:
+    return bool(pq.read_schema(path).metadata == _SAVED_FRAME)
 
 
 def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str, str], list[str]]:

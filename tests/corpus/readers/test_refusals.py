@@ -5,6 +5,7 @@ import json
 from contextlib import suppress
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -200,3 +201,20 @@ def test_any_content_is_read_or_refused(tmp_path_factory, file, options):
     with suppress(InputError):
         corpus = read_corpus(path, **options)
         assert set(corpus.votes["item_id"]) == set(corpus.items["item_id"])
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.jsonl.xz", "a.csv.zst", "a.zip", "a.parquet"])
+def test_a_packed_file_past_the_limit_is_refused_before_any_row_is_kept(tmp_path, refusal, monkeypatch, name):
+    for module in ("formats", "formats.parquet"):
+        monkeypatch.setattr(f"dissensus.corpus.readers.{module}.MAX_TABLE_BYTES", 2**20)
+    monkeypatch.setattr("dissensus.corpus.readers.formats._READERS", {})  # so that reading a row fails
+    frame, path = pd.DataFrame({"text": ["soup " * 100] * 3_000, "label": "a"}), tmp_path / name
+    if name == "a.parquet":
+        frame.to_parquet(path)
+    elif name == "a.csv.zst":
+        path.write_bytes(pa.compress(frame.to_csv().encode(), "zstd", asbytes=True))
+    else:
+        frame.to_csv(
+            path, compression={"method": "zip", "archive_name": "a.csv"} if "zip" in name else "infer"
+        )
+    assert "past the limit of 1 MB" in refusal(path, **LABEL)

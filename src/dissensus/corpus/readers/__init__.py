@@ -10,6 +10,7 @@ import pandas as pd
 
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers.assembly import assemble
+from dissensus.corpus.readers.formats import check_table_size
 from dissensus.corpus.readers.formats.cells import text_cells
 from dissensus.corpus.readers.formats.opening import readable
 from dissensus.corpus.readers.layouts.counts import counts_ballots
@@ -49,6 +50,8 @@ def read_corpus(spec: CorpusSpec) -> Corpus:
     if spec.layout == "simulated":
         return _as_declared(simulate_corpus(), spec)
     sources = locate(spec)
+    for source in [] if spec.sample else sources:  # a sample is drawn while the file streams
+        check_table_size(source.path)
     layout = recognise(sources, spec)
     spec.check_options(layout)
     if layout in _NAMED_LAYOUTS:

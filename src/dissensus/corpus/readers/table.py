@@ -102,11 +102,7 @@ class Table:
 
 
 def read_table(sources: Sequence[Source], wanted: Sequence[str], spec: CorpusSpec) -> Table:
-    parts = []
-    for source in sources:
-        if source.path.is_file():
-            check_size(source.path, source.path.stat().st_size, MAX_TABLE_BYTES)
-        parts.append((str(source.path), source.split, stream_chunks(source.path, wanted, spec)))
+    parts = [(str(s.path), s.split, stream_chunks(s.path, wanted, spec)) for s in sources]
     table = build_table(parts, wanted)
     if len(sources) > 1:
         _check_each_file(table, spec)

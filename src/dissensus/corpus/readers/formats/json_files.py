@@ -16,6 +16,7 @@ from dissensus.corpus.readers.formats.opening import (
     CHUNK_ROWS,
     MAX_DOCUMENT_BYTES,
     check_size,
+    check_unpacked_size,
     check_width,
     open_text,
     readable,
@@ -63,9 +64,9 @@ def early_keys(path: Path, spec: CorpusSpec) -> set[str]:
 
 def load_document(path: Path, spec: CorpusSpec) -> Any:
     with readable(path):
-        check_size(path, path.stat().st_size, MAX_DOCUMENT_BYTES)
+        check_unpacked_size(path, MAX_DOCUMENT_BYTES)
         with open_text(path, spec.encoding) as stream:
-            return _decode(stream.read(MAX_DOCUMENT_BYTES + 1), path, 1)
+            return _decode(stream.read(), path, 1)
 
 
 def _head(path: Path, spec: CorpusSpec) -> str:

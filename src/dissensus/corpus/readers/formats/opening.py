@@ -30,7 +30,7 @@ FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
 }
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_16", "cp1252"]
 _ENCODING_SAMPLE_BYTES = 32 * 2**20
 _MOST_CHAOS = 0.5  # other code pages score above this when they are read as cp1252
 _NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in --encoding cp1251."
@@ -90,13 +90,11 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def open_seekable(path: Path, limit: int) -> Iterator[IO[bytes]]:
     """For the formats that keep their table of contents at the end."""
+    packed = path.suffix.lower() in COMPRESSIONS
+    if packed:
+        check_unpacked_size(path, limit)
     with open_bytes(path) as stream:
-        if path.suffix.lower() not in COMPRESSIONS:
-            yield stream
-            return
-        content = stream.read(limit + 1)
-    check_size(path, len(content), limit)
-    yield io.BytesIO(content)
+        yield io.BytesIO(stream.read()) if packed else stream
 
 
 @contextmanager
@@ -111,6 +109,20 @@ def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
         if text.encoding.lower().replace("-", "").replace("_", "") == "utf8":
             text.reconfigure(encoding="utf-8-sig")
         yield text
+
+
+def check_unpacked_size(path: Path, limit: int) -> None:
+    """Before anything is kept in memory. Only a zip file says reliably how much it holds."""
+    size = path.stat().st_size
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            size = archive.getinfo(_only_member(archive, path)).file_size
+    elif path.suffix.lower() in COMPRESSIONS and size <= limit:
+        with open_bytes(path) as stream:
+            size = 0
+            while size <= limit and (block := stream.read(2**20)):
+                size += len(block)
+    check_size(path, size, limit)
 
 
 def check_size(path: Path | str, size: int, limit: int) -> None:
@@ -131,26 +143,23 @@ def check_width(path: Path | str, columns: int) -> None:
 def _encoding_of(path: Path) -> str:
     with open_bytes(path) as stream:
         sample = stream.read(_ENCODING_SAMPLE_BYTES)
-        if len(sample) == _ENCODING_SAMPLE_BYTES:
-            # End on a whole character: at a line end, which in UTF-16 has a second byte.
-            sample += stream.readline(MAX_DOCUMENT_BYTES)
-            sample += b"\0" * (len(sample) % 2)
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
     if 0 in sample[:2]:  # UTF-16 without its byte-order mark
         return "utf_16_le" if sample[0] else "utf_16_be"
-    if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        _refuse_damaged_utf8(sample, path)
+    if _is_utf8(sample, path):  # which is no accident, however odd the text looks
+        return "utf_8"
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    # Valid Unicode is no accident, however odd the text looks, and posts often look odd.
     plausible = [m.encoding for m in matches if m.encoding != "cp1252" or m.chaos < _MOST_CHAOS]
     if not plausible:
         raise InputError(f"{path}: the text is not UTF-8, UTF-16 or Windows-1252. {_NAME_THE_ENCODING}")
     return min(plausible, key=_ENCODINGS.index)
 
 
-def _refuse_damaged_utf8(sample: bytes, path: Path) -> None:
+def _is_utf8(sample: bytes, path: Path) -> bool:
     """One stray byte would make UTF-8 pass for Windows-1252, and garble every accent in the file."""
     try:
-        sample.decode()
+        codecs.utf_8_decode(sample, "strict", len(sample) < _ENCODING_SAMPLE_BYTES)
     except UnicodeDecodeError as error:
         text = sample.decode(errors="ignore")
         stray = len(sample) - len(text.encode())
@@ -160,6 +169,8 @@ def _refuse_damaged_utf8(sample: bytes, path: Path) -> None:
                 f"{path}, line {line}: the file is UTF-8, but a character here is not. Type it again, or "
                 "name the encoding with --encoding."
             ) from None
+        return False
+    return True
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> str:

@@ -8,10 +8,19 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from dissensus.corpus.readers.formats.cells import text_cells
-from dissensus.corpus.readers.formats.opening import CHUNK_ROWS, MAX_TABLE_BYTES, open_seekable
+from dissensus.corpus.readers.formats.opening import CHUNK_ROWS, MAX_TABLE_BYTES, check_size, open_seekable
 from dissensus.corpus.spec import CorpusSpec
 
 _BUFFER_BYTES = 2**18
+
+
+def check_parquet_size(path: Path) -> None:
+    """Parquet packs its own columns, and a text that repeats is stored once."""
+    with open_seekable(path, MAX_TABLE_BYTES) as stream:
+        size = 0
+        for batch in pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False).iter_batches(500):
+            size += batch.nbytes
+            check_size(path, size, MAX_TABLE_BYTES)
 
 
 def parquet_chunks(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> Iterator[pd.DataFrame]:
