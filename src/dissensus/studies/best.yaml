@@ -15,7 +15,7 @@ corpus:
       dataset.json: 741bc082c38f4f8ee45cebdc868b3768e3901089
       post_id_divisions.json: 3e8e9004da7ed480c7825cbde45e1129e7c0766e
 
-split: {source: published}
+split: {source: published, copies: keep}
 cleaning: none  # the posts are already lower case, with placeholders
 
 conditions:

@@ -16,6 +16,8 @@ corpus:
       dataset.json: 741bc082c38f4f8ee45cebdc868b3768e3901089
       post_id_divisions.json: 3e8e9004da7ed480c7825cbde45e1129e7c0766e
 
+split: {copies: keep}
+
 tasks:
   binary:
     classes: {normal: [normal], toxic: [offensive, hatespeech]}
