@@ -59,6 +59,11 @@ class Evaluation:
     cross_fitted: pd.DataFrame | None = None  # their validation predictions, by rules learnt without the item
     point: OperatingPoint | None = None
     tuned_for: str = ""  # the title of the objective that its search went by
+    cleaning: str = ""  # of its model, which an earlier default may have set
+    # Study keys that it was fitted with, where the default has changed since.
+    earlier_defaults: dict[str, str] = field(default_factory=dict)
+    # Of a network: the most tokens that it reads, and the share of held-out texts with more.
+    cut: tuple[int, float] | None = None
 
     @property
     def outdated(self) -> bool:

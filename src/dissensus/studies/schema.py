@@ -14,7 +14,7 @@ from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.splitting import SplitSpec
 from dissensus.corpus.subgroups import SubgroupSpec
 from dissensus.corpus.tasks import Task, find_label
-from dissensus.corpus.text import Cleaning
+from dissensus.corpus.text import DEFAULT_CLEANING, Cleaning, LongTexts
 from dissensus.errors import located, unknown
 from dissensus.models.family import Family, find_family
 from dissensus.settings import Settings
@@ -186,7 +186,8 @@ class Study(Settings):
     corpus: CorpusSpec
     split: SplitSpec = SplitSpec()
     seed: int = Field(0, ge=0, lt=2**30)
-    cleaning: Cleaning = "social"
+    cleaning: Cleaning = DEFAULT_CLEANING
+    long_texts: LongTexts = "ends"
     objective: str = "f1_macro"
     decision: DecisionSpec | None = None
     tasks: dict[Name, Task] = {}
