@@ -37,14 +37,18 @@ def test_audit_prints_json_alone_and_agrees_with_python(run, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["audit.json", "audit.html", "audit-load.pdf"])
-def test_audit_replaces_an_earlier_audit_and_nothing_else(run, tmp_path, name):
-    for _ in range(2 if name == "audit.json" else 0):
-        run("audit", "my votes.csv", *COUNTS, "--out", "again")
+def test_audit_replaces_no_file_that_is_not_an_audit(run, tmp_path, name):
     mine = pd.read_csv("my votes.csv").to_json(orient="records", indent=2)
     (tmp_path / name).write_text(mine)
     with pytest.raises(dissensus.InputError, match=f"{name}: this file exists"):
         run("audit", name if name == "audit.json" else "my votes.csv", *COUNTS, "--out", ".")
     assert [path.read_text() for path in tmp_path.glob("audit*")] == [mine]
+
+
+def test_audit_replaces_an_earlier_audit(run, tmp_path):
+    for counts in ('fine,"so, so"', '"so, so",fine'):
+        run("audit", "my votes.csv", "--text", "review", "--counts", counts, "--out", ".")
+    assert json.loads((tmp_path / "audit.json").read_text())["classes"] == ["so, so", "fine"]
 
 
 def test_audit_needs_two_classes_for_a_boundary(run):

@@ -29,6 +29,7 @@ class Corpus:
     annotators: pd.DataFrame | None = None  # `annotator`, then one column per attribute
     rationales: dict[str, list[list[int]]] = field(default_factory=dict)  # item id to 0/1 token masks
     dropped: dict[str, int] = field(default_factory=dict)  # what was left out and why, to how many
+    own_ids: bool = True  # false where the files have no ids, and the items are numbered as they come
 
     @property
     def has_annotators(self) -> bool:

@@ -48,6 +48,7 @@ def test_what_identifies_an_item(save):
     assert list(read_corpus(path, item="text", label="label").votes["item_id"]) == ["1", "1", "1"]
     assert list(read_corpus(path, label="label").votes["item_id"]) == ["1", "2", "3"]
     assert list(read_corpus(path, item="id", label="label").votes["item_id"]) == ["5", "5", "6"]
+    assert [read_corpus(path, item=item, **LONG).own_ids for item in (None, "text", "id")] == [0, 0, 1]
 
 
 def test_whatever_is_left_out_is_counted(save):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
-from dissensus.corpus.readers.items import NO_ITEM, identify, one_per_item, split_cells
+from dissensus.corpus.readers.items import NO_ITEM, has_ids, identify, one_per_item, split_cells
 from dissensus.corpus.readers.labels import settle_labels
 from dissensus.corpus.readers.other_columns import other_columns
 from dissensus.corpus.readers.table import Table
@@ -49,6 +49,7 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec) -> Cor
         counted=ballots.counted,
         annotators=None if annotators is None else annotators.reset_index(drop=True),
         dropped={reason: count for reason, count in table.dropped.items() if count},
+        own_ids=has_ids(table, spec),
     )
 
 
@@ -79,11 +80,7 @@ def _with_items(
     """The votes on items that have a text, with the position of their item."""
     votes = votes.assign(item=owners[votes["row"]])
     orphans = votes["row"][votes["item"] == NO_ITEM]
-    if (
-        len(orphans)
-        and spec.item is not None
-        and table.find(spec.item, "item") != table.find(spec.text or "text", "text")
-    ):
+    if len(orphans) and has_ids(table, spec):
         raise InputError(f"{table.where(orphans)}: there is a vote but no id in '{spec.item}'. Fill it in.")
     table.dropped["rows without a text"] += orphans.nunique()
     table.dropped["items without a text"] += int(items["text"].isna().sum())

@@ -12,6 +12,10 @@ from dissensus.errors import InputError
 NO_ITEM = -1
 
 
+def has_ids(table: Table, spec: CorpusSpec) -> bool:
+    return spec.item is not None and table.find(spec.item, "item") != table.find(spec.text or "text", "text")
+
+
 def identify(
     table: Table, spec: CorpusSpec, texts: pd.Series, splits: pd.Series | None, by_text: bool
 ) -> tuple[np.ndarray, pd.Index]:

@@ -1,6 +1,7 @@
 """Label Studio's JSON export: a list of tasks, each with its `data` and its `annotations`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from dissensus.corpus.corpus import Corpus
@@ -45,7 +46,8 @@ def read_label_studio(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
     table.refuse(answers.str.startswith('["'), answers, "holds several choices, and a vote is one. Keep one.")
     columns = {"text": _text_field(table, spec), "item": spec.item or _TASK, "annotator": _ANNOTATOR}
     spec = spec.model_copy(update={**columns, "label": label})
-    return assemble(corpus_name(sources), table, long_ballots(table, spec), spec)
+    corpus = assemble(corpus_name(sources), table, long_ballots(table, spec), spec)
+    return replace(corpus, own_ids=corpus.own_ids and not corpus.items["item_id"][0].startswith("task-"))
 
 
 def _person(completed_by: Any) -> Any:
