@@ -136,7 +136,7 @@ def test_hatexplain_gives_the_papers_conditions(real_data):
     heads = apply_condition(corpus, Task(), Condition(target="annotators"), 0)
     assert (heads.sizes, len(heads.annotators)) == ({"train": 15383, "validation": 1922, "test": 1924}, 106)
 
-    corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, SplitSpec())))
+    corpus = split_corpus(corpus, SplitSpec(copies="keep")).corpus
     binary = Task(classes={"normal": ["normal"], "toxic": ["offensive", "hatespeech"]})
     for task, agreement, counts in [
         (binary, "unanimous", [5124, 8637]),
@@ -155,7 +155,7 @@ def test_hatexplain_gives_the_papers_conditions(real_data):
 
 def test_added_ties_leave_a_sized_conditions_held_out_items_alone():
     corpus = simulate_corpus(600)
-    corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, SplitSpec())))
+    corpus = split_corpus(corpus, SplitSpec(copies="keep")).corpus
     corpus = replace(corpus, votes=corpus.votes[corpus.votes.index % 3 > 0])
     plain, tied = (
         apply_condition(corpus, Task(), Condition(size=200, target="soft", train_on_ties=ties), 0).rows

@@ -1,10 +1,10 @@
-"""Texts that occur more than once, and texts or groups that cross the published split."""
+"""Copies and near-copies, and texts or groups that cross the published split."""
 
 import numpy as np
 import pandas as pd
 
 from dissensus.auditing.estimates import Record
-from dissensus.corpus.splitting import same_text_keys
+from dissensus.corpus.copies import Copies
 from dissensus.stats.truth import NO_LABEL, Tally
 
 MOST_EXAMPLES = 10
@@ -12,8 +12,7 @@ MOST_EXAMPLES = 10
 
 def measure_duplicates(items: pd.DataFrame, votes: Tally) -> tuple[Record, list[np.ndarray]]:
     """The counts, and the rows of a few sets of copies: first those that cross the split."""
-    exact, texts = pd.factorize(items["text"])
-    cleaned = pd.factorize(same_text_keys(pd.Series(texts)))[0][exact]
+    exact, near = pd.factorize(items["text"])[0], Copies(items["text"]).clusters()
     labels = votes.plurality
     splits = pd.factorize(items["split"])[0] if "split" in items else np.full(len(items), -1)
     has_split = (splits >= 0).any()
@@ -29,7 +28,7 @@ def measure_duplicates(items: pd.DataFrame, votes: Tally) -> tuple[Record, list[
             "crossing": (copies["splits"] > 1).sum() if has_split else None,
         }
 
-    alike = _repeated(rows, cleaned)
+    alike = _repeated(rows, near)
     examples = alike.sort_values(["splits", "items"], ascending=False, kind="stable").index[:MOST_EXAMPLES]
     groups = _repeated(rows, pd.factorize(items["group"])[0]) if has_split and "group" in items else None
     figures = {
@@ -37,7 +36,7 @@ def measure_duplicates(items: pd.DataFrame, votes: Tally) -> tuple[Record, list[
         "after_cleaning": count(alike),
         "groups_crossing": None if groups is None else (groups["splits"] > 1).sum(),
     }
-    return figures, [np.flatnonzero(cleaned == key) for key in examples]
+    return figures, [np.flatnonzero(near == key) for key in examples]
 
 
 def _repeated(rows: pd.DataFrame, keys: np.ndarray) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from dissensus.corpus.aggregation import posterior
 from dissensus.corpus.conditions import Condition
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.rationales import training_masks
-from dissensus.corpus.splitting import clusters
+from dissensus.corpus.splitting import clusters, leave_out
 from dissensus.corpus.tally import tally
 from dissensus.corpus.tasks import Task
 from dissensus.errors import InputError
@@ -75,9 +75,12 @@ def apply_condition(
     train_votes = votes[votes["item_id"].isin(train_ids)]
     targets = np.eye(len(classes))[rows["code"]]
     if condition.train_rule != "majority":
-        belief = posterior(condition.train_rule, train_votes, train_ids, classes, seed).round(6)
+        belief = posterior(condition.train_rule, train_votes, train_ids, classes).round(6)
+        likeliest = belief == belief.max(
+            axis=1, keepdims=True
+        )  # a draw is shared, whatever the classes' order
         targets[training] = (
-            belief if condition.target == "soft" else np.eye(len(classes))[belief.argmax(axis=1)]
+            belief if condition.target == "soft" else likeliest / likeliest.sum(axis=1, keepdims=True)
         )
     elif condition.target != "hard":
         targets[training] = tally(train_votes, train_ids, classes).shares
@@ -91,16 +94,6 @@ def apply_condition(
     if condition.rationales:
         rows["marks"] = training_masks(corpus, rows)
     return ConditionData(classes, rows, _head_annotators(train_votes, condition), dropped)
-
-
-def leave_out(reasons: dict[str, np.ndarray], size: int) -> tuple[np.ndarray, dict[str, int]]:
-    """The items to which no reason applies, and how many each reason is the first to remove."""
-    kept, dropped = np.ones(size, bool), {}
-    for reason, applies in reasons.items():
-        if count := int((kept & applies).sum()):
-            dropped[reason] = count
-        kept &= ~applies
-    return kept, dropped
 
 
 def _check_needs(corpus: Corpus, task: Task, condition: Condition) -> None:

@@ -13,6 +13,7 @@ class CuratedCondition:
     classes: tuple[str, ...]  # in the order of every probability matrix
     labels: pd.DataFrame  # `item_id`, `split`, `label` (null for a tie added to training)
     dropped: dict[str, int]  # what the condition leaves out and why, to how many
+    outdated: bool = False  # its training labels are from a faulty MACE or Dawid-Skene
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,17 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
+class Incumbent:
+    """A champion from other data or settings, on today's held-out items that it has not learnt."""
+
+    condition: str
+    version: str
+    model: str
+    predictions: pd.DataFrame  # as an evaluation's
+    same_validation: bool  # it was chosen on today's validation items and labels
+
+
+@dataclass(frozen=True)
 class StudyResults:
     study: Study
     budget: Budget
@@ -80,3 +92,4 @@ class StudyResults:
     models: list[str]
     evaluations: list[Evaluation]
     inapplicable: set[tuple[str, str]] = field(default_factory=set)  # (condition, model) that cannot exist
+    incumbents: list[Incumbent] = field(default_factory=list)

@@ -5,15 +5,15 @@ from functools import cached_property
 
 import pandas as pd
 
+from dissensus.corpus.copies import copied_from
 from dissensus.corpus.corpus import SPLITS, Corpus
-from dissensus.corpus.curation import leave_out
 from dissensus.corpus.readers.spelling import SPLIT_NAMES, label_key
-from dissensus.corpus.splitting import same_text_keys
+from dissensus.corpus.splitting import leave_out
 from dissensus.corpus.tasks import Task
 from dissensus.errors import InputError, unknown
 from dissensus.stats.truth import NO_LABEL, Truth
 
-LEARNT = "whose text is in the training or validation part of the model's study"
+LEARNT = "whose text, or a near-copy, is in the training or validation part of the model's study"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +28,14 @@ class Selection:
 
 
 def select_items(corpus: Corpus, task: Task, part: str | None, learnt: pd.Series | None) -> Selection:
-    """The items of the published `part`, without those that have one of the `learnt` texts."""
+    """The items of the published `part`, without those that copy one of the `learnt` texts."""
     items = corpus.items.sort_values("item_id", ignore_index=True)
     truth, reasons = task.truth(items, corpus.votes, corpus.classes), {}
     if part is not None:
         split = _published_part(items, part)
         reasons[f"outside the published {split} part"] = (items["split"] != split).to_numpy()
     if learnt is not None:
-        reasons[LEARNT] = same_text_keys(items["text"]).isin(same_text_keys(learnt)).to_numpy()
+        reasons[LEARNT] = copied_from(learnt, items["text"])
     kept = leave_out(reasons, len(items))[0]
     labelled, left_out = leave_out(reasons | {"with a tied vote": truth.labels == NO_LABEL}, len(items))
     if not labelled.any():

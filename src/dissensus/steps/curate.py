@@ -1,23 +1,30 @@
 """Read the corpus, split it once, and build every condition inside that split."""
 
 from dissensus.console import say
+from dissensus.corpus.splitting import split_corpus
 from dissensus.errors import InputError, listing, located
-from dissensus.hashing import digest, table_digest
+from dissensus.hashing import digest, file_digest, table_digest
 from dissensus.studies.building import build, read_study_corpus
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated, settings_key, source_key
 from dissensus.tracking.curating import store_curation
 from dissensus.tracking.records import Run
+from dissensus.tracking.splits import read_record, save_record, split_file
 from dissensus.tracking.store import Store
 from dissensus.version import code_digest
 
 
 def curate(plan: Plan, store: Store) -> Curated:
     study, source = plan.study, source_key(plan.study)
-    # The same code need not read the same bytes again under the same study file.
-    reading = digest(source, study.model_dump(mode="json"), settings_key(study), code_digest())
-    run = (store.first(step="curate", reading=reading) if source else None) or _curation(plan, store)
-    store.mark_used(run.id, **({"source": source, "reading": reading} if source else {}))
+    saved = split_file(store, study.split)
+
+    def reading() -> str:
+        """The same code need not read the same bytes again under the same study file and split."""
+        settings = study.model_dump(mode="json"), settings_key(study)
+        return digest(source, *settings, code_digest(), saved.exists() and file_digest(saved))
+
+    run = (store.first(step="curate", reading=reading()) if source else None) or _curation(plan, store)
+    store.mark_used(run.id, **({"source": source, "reading": reading()} if source else {}))
 
     curated = Curated(store, study, run)
     summary = curated.summary
@@ -38,7 +45,7 @@ def curate(plan: Plan, store: Store) -> Curated:
 
 
 def _curation(plan: Plan, store: Store) -> Run:
-    """The stored one for this content, made if there is none."""
+    """The stored one for this content and split, made if there is none."""
     study = plan.study
     corpus, subgroups = read_study_corpus(plan)
     tables = [corpus.items, corpus.votes] + ([] if corpus.annotators is None else [corpus.annotators])
@@ -48,14 +55,23 @@ def _curation(plan: Plan, store: Store) -> Run:
         key = digest(key, study.subgroups.columns, table_digest(subgroups))
     if any(condition.rationales for condition in study.conditions.values()):
         key = digest(key, corpus.rationales)
-    if run := store.first(step="curate", key=key):
-        return run
-    built = build(plan, corpus)
-    tags = {"step": "curate", "key": key, "settings": settings_key(study), "corpus": corpus.name}
-    with store.start(f"curate {corpus.name}", {**tags, "simulated": str(corpus.simulated).lower()}) as run_id:
-        facts = {"fingerprint": fingerprint, **built.facts}
-        store_curation(store, run_id, study, built.corpus, built.conditions, subgroups, facts)
-    return store.get(run_id)
+    record = read_record(store, study.split, corpus.own_ids)
+    split = split_corpus(corpus, study.split, record)
+    parts = digest(table_digest(split.corpus.items.filter(["item_id", "split", "group"])), split.notes)
+    tags = {"step": "curate", "key": key, "draw": study.split.draw, "parts": parts}
+    if (run := store.first(**tags)) is None:
+        built = build(plan, split.corpus)
+        tags |= {"settings": settings_key(study), "corpus": corpus.name}
+        tags["simulated"] = str(corpus.simulated).lower()
+        with store.start(f"curate {corpus.name}", tags) as run_id:
+            facts = {"fingerprint": fingerprint, **built.facts}
+            store_curation(store, run_id, study, split, built.conditions, subgroups, facts)
+        run = store.get(run_id)
+    if len(split.record):
+        save_record(store, study.split, split.record)
+        dealt = f"{split.new:,} new items are dealt, and the others keep their parts"
+        say(f"Split: {dealt if len(record) else 'drawn anew'} ({split_file(store, study.split)})")
+    return run
 
 
 def _check_class_names(plan: Plan, classes: dict[str, list[str]]) -> None:

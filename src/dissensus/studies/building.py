@@ -1,4 +1,4 @@
-"""A study applied to its corpus: the split, the conditions, and the checks that need the data."""
+"""A study applied to its corpus: the conditions, and the checks that need the data."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +10,6 @@ from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.curation import ConditionData, apply_condition
 from dissensus.corpus.download import fetch
 from dissensus.corpus.readers import read_corpus
-from dissensus.corpus.splitting import same_text_keys, split_corpus
 from dissensus.corpus.subgroups import check_harmless, memberships
 from dissensus.errors import InputError, located, unknown
 from dissensus.stats.leakage import lone_auc
@@ -22,22 +21,20 @@ LEAK_AUC = 0.85
 
 @dataclass(frozen=True)
 class Built:
-    corpus: Corpus  # its items are sorted by id, and carry the study's split
     conditions: dict[str, ConditionData]
     facts: dict[str, Any]  # for the curation's summary
 
 
 def build(plan: Plan, corpus: Corpus) -> Built:
+    """`corpus` is split already."""
     study = plan.study
-    corpus = replace(corpus, items=corpus.items.assign(split=split_corpus(corpus, study.split)))
     with located(plan.source):
         conditions = _build_conditions(study, corpus)
         facts = {
-            "notes": _notes(corpus),
             "leak_screen": _screen_metadata(study, corpus, conditions),
             "jurors": _seat_juries(study, corpus, conditions),
         }
-    return Built(corpus, conditions, facts)
+    return Built(conditions, facts)
 
 
 def read_study_corpus(plan: Plan) -> tuple[Corpus, pd.DataFrame | None]:
@@ -102,14 +99,3 @@ def _seat_juries(study: Study, corpus: Corpus, conditions: dict[str, ConditionDa
             with located(f"juries.{title}"):
                 jurors[name][title] = jury.seat(conditions[name].annotators, corpus.annotators)
     return jurors
-
-
-def _notes(corpus: Corpus) -> list[str]:
-    items, notes = corpus.items, []
-    if crossing := int((items.groupby(same_text_keys(items["text"]))["split"].nunique() > 1).sum()):
-        notes.append(
-            f"{crossing:,} texts are in more than one part of the published split, once they are cleaned."
-        )
-    if "group" in items and (crossing := int((items.groupby("group")["split"].nunique() > 1).sum())):
-        notes.append(f"{crossing:,} groups are in more than one part of the published split.")
-    return notes

@@ -131,8 +131,16 @@ class Curated:
             objective=self.objective(condition).name,
         )
 
+    def outdated(self, condition: str) -> bool:
+        """Whether its training labels are from crowd-kit's rules, as in curations without a `draw`."""
+        return self.study.conditions[condition].train_rule != "majority" and "draw" not in self.run.tags
+
     def training(self, condition: str) -> Dataset:
         """Sorted by item id."""
+        if self.outdated(condition):
+            raise InputError(
+                f"the training labels of '{condition}' are outdated. Run 'dissensus curate' again."
+            )
         tables = self.labels(condition, "train"), self.table("items", "train"), self.table("votes", "train")
         heads = self.setup(condition).annotators
         return build_dataset(*tables, self.study.task_of(condition), self.summary["classes"], heads)
@@ -166,6 +174,7 @@ class Curated:
                     tuple(described["classes"]),
                     self.labels(name, *SPLITS)[["item_id", "split", "label"]],
                     described["dropped"],
+                    self.outdated(name),
                 )
                 for name, described in summary["conditions"].items()
             },

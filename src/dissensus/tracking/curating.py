@@ -7,8 +7,10 @@ import pandas as pd
 
 from dissensus.corpus.corpus import SPLITS, Corpus
 from dissensus.corpus.curation import ConditionData
+from dissensus.corpus.splitting import Split
 from dissensus.hashing import digest, table_digest
 from dissensus.studies.schema import Study
+from dissensus.tracking.splits import ARTIFACT
 from dissensus.tracking.store import Store
 
 
@@ -16,12 +18,13 @@ def store_curation(
     store: Store,
     run_id: str,
     study: Study,
-    corpus: Corpus,
+    divided: Split,
     conditions: dict[str, ConditionData],
     subgroups: pd.DataFrame | None,
     facts: dict,
 ) -> None:
-    """`corpus.items` is sorted by id and carries the study's split. `facts` go into the summary."""
+    """The items are sorted by id. `facts` go into the summary."""
+    corpus = divided.corpus
     summary = {
         "name": corpus.name,
         "classes": corpus.classes,
@@ -30,11 +33,13 @@ def store_curation(
         "dropped": corpus.dropped,
         "conditions": {name: _describe(study, name, corpus, data) for name, data in conditions.items()},
         "subgroup_columns": study.subgroups.columns if study.subgroups else [],
+        "notes": divided.notes,
         **facts,
     }
     labels = pd.concat([data.rows.assign(condition=name) for name, data in conditions.items()])
     with store.files.uploading(run_id) as folder:
         (folder / "summary.json").write_text(json.dumps(summary, indent=1))
+        divided.record.to_parquet(folder / ARTIFACT, index=False)
         for split in SPLITS:
             # Items that a published split omits are kept with the training items: a condition may add them.
             items = corpus.items[corpus.items["split"].fillna("train") == split]
@@ -68,13 +73,18 @@ def log_datasets(store: Store, run_id: str, name: str, described: dict, splits: 
 
 def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> dict[str, Any]:
     columns = ["item_id", "text", *study.conditions[name].metadata]
-    columns += ["group"] if "group" in corpus.items else []
+
+    def inputs(items: pd.DataFrame, *more: str) -> str:
+        """Copies in one part give all parts a column of groups, which must not change the others' keys."""
+        grouped = "group" in items and items["group"].notna().any()
+        return table_digest(items[[*columns, *more, *(["group"] if grouped else [])]])
+
     fingerprints = {}
     for split in SPLITS:
         rows = data.rows[data.rows["split"] == split]
         rows = rows if split == "train" else rows.drop(columns="marks", errors="ignore")
         items = corpus.items[corpus.items["item_id"].isin(rows["item_id"])]
-        parts = [table_digest(rows), table_digest(items[columns])]
+        parts = [table_digest(rows), inputs(items)]
         if data.annotators and split == "train":
             votes = study.task_of(name).map_votes(corpus.votes, corpus.classes)
             parts.append(table_digest(votes[votes["item_id"].isin(rows["item_id"])]))
@@ -86,5 +96,5 @@ def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> d
         "sizes": data.sizes,
         "class_counts": {label: int((data.rows["label"] == label).sum()) for label in data.classes},
         "dropped": data.dropped,
-        "fingerprints": {**fingerprints, "held_out": table_digest(held_out[[*columns, "split"]])},
+        "fingerprints": {**fingerprints, "held_out": inputs(held_out, "split")},
     }

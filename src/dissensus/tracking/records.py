@@ -19,6 +19,7 @@ class Run:
     tags: dict[str, str]
     metrics: dict[str, float]
     artifact_uri: str
+    params: dict[str, str]
 
     def metric(self, name: str) -> float | None:
         return self.metrics.get(safe_key(name))
@@ -34,7 +35,8 @@ class Point(NamedTuple):
 def plain_run(run: Any) -> Run:
     if int(run.data.tags.get("format", STORE_FORMAT)) > STORE_FORMAT:
         raise InputError(f"a newer release of Dissensus stored run {run.info.run_id}. Upgrade to read it.")
-    return Run(run.info.run_id, run.info.status, run.data.tags, run.data.metrics, run.info.artifact_uri)
+    info, data = run.info, run.data
+    return Run(info.run_id, info.status, data.tags, data.metrics, info.artifact_uri, data.params)
 
 
 def as_metric(point: Point) -> Metric:

@@ -1,0 +1,145 @@
+"""Find the texts that are copies of one another: retweets, other mentions or links, a few changed words.
+
+Words weigh by their rarity in the corpus, so what a template or a language repeats counts for little.
+MinHash libraries have no such weights, hence the few lines of hashing here.
+"""
+
+import html
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+LEAST_SIMILARITY = 0.4  # weighted Jaccard
+_LEAST_EVIDENCE = 2.5  # the shared words must be as rare as this many words that occur once
+_LEAST_IN_ORDER = 0.25  # of the pairs of neighbouring words
+_BANDS, _HASHES_PER_BAND = 32, 3  # finds 88% of the pairs at a similarity of 0.4, and 99% at 0.5
+_BLOCK = 100_000
+_LARGEST_SHARE, _ALWAYS_ALLOWED = 0.05, 20  # of a cluster's items
+
+_ADDRESSING = r"(?:https?://|\bwww\.)[!-~]+|(?:\b(?:rt|via) )?(?:\B@\w+|<user>)|<url>"
+_STANDS_ALONE = r"([\p{So}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
+_NO_WORD = r"[^\p{L}\p{N}\p{M}\p{So} ]+|\x{FE0F}"
+
+
+class Copies:
+    """An index of `texts`, built in about linear time. No answer depends on their order."""
+
+    def __init__(self, texts: pd.Series) -> None:
+        codes, distinct = pd.factorize(texts)
+        same, wordings = pd.factorize(pd.Series(_wordings(pd.Series(distinct)), dtype="str"), sort=True)
+        self.wording_of = same[codes]  # equal for texts that have the same words in the same order
+        self._wordings = pa.array(wordings, pa.large_string())
+        self._words, self._weights = _weighed_words(self._wordings)
+        self._evidence = _LEAST_EVIDENCE * math.log(len(wordings) + 1)
+        repeated = np.bincount(self._words.indices, minlength=len(self._weights)) > 1
+        shareable = self._words @ (self._weights * repeated)
+        # A word that occurs once is often a typo or a name, and counts half.
+        self._totals = (shareable + self._words @ self._weights) / 2
+        self._eligible = np.flatnonzero(
+            shareable >= np.maximum(self._evidence, LEAST_SIMILARITY * self._totals)
+        )
+        self._bands = list(_bands(self._words[self._eligible][:, repeated], self._weights[repeated]))
+
+    def follows(self, ranks: np.ndarray) -> np.ndarray:
+        """Whether each text is a copy of one with a lower rank."""
+        own = np.full(len(self._totals), ranks.max(initial=0))
+        np.minimum.at(own, self.wording_of, ranks)
+        earliest, (first, second) = own.copy(), self._pairs(own)
+        np.minimum.at(earliest, second, own[first])
+        return earliest[self.wording_of] < ranks
+
+    def clusters(self, groups: pd.Series | None = None) -> np.ndarray:
+        """Number the sets of texts that are chained by copying or by a group, but for chains too long."""
+        size = len(self._totals)
+        named = np.full(len(self.wording_of), -1) if groups is None else pd.factorize(groups, sort=True)[0]
+        nodes = np.where(named < 0, self.wording_of, size + named)
+        sizes = np.bincount(nodes, minlength=size)
+        in_groups = np.unique(np.stack([self.wording_of, nodes])[:, named >= 0], axis=1)
+        links = np.hstack([in_groups, self._pairs(np.zeros(size, int))])
+        largest = max(_ALWAYS_ALLOWED, _LARGEST_SHARE * len(nodes))
+        return pd.factorize(_components(links, sizes, largest)[nodes])[0]
+
+    def _pairs(self, ranks: np.ndarray) -> np.ndarray:
+        """(2, pairs) of near-copies, the lower rank first and the most similar pair first."""
+        size, by_rank = len(ranks), np.argsort(ranks[self._eligible], kind="stable")
+        candidates = [np.empty(0, int)]
+        for band in self._bands:
+            order = by_rank[np.argsort(band[by_rank], kind="stable")]
+            opens = np.diff(band[order], prepend=~band[order[:1]]) != 0
+            texts, later = self._eligible[order], np.flatnonzero(~opens)
+            # Each meets its bucket's first and its neighbour, so that a full bucket is not quadratic.
+            for partners in (np.flatnonzero(opens)[opens.cumsum() - 1][later], later - 1):
+                candidates.append(texts[partners] * size + texts[later])
+        pairs = np.stack(np.divmod(np.sort(pd.unique(np.concatenate(candidates))), size))
+        blocks = np.array_split(pairs, 1 + pairs.shape[1] // _BLOCK, axis=1)
+        shared = np.concatenate([(self._words[a] * self._words[b]) @ self._weights for a, b in blocks])
+        similarity = shared / (self._totals[pairs].sum(axis=0) - shared)
+        alike = (similarity >= LEAST_SIMILARITY) & (shared >= self._evidence)
+        pairs = pairs[:, alike][:, np.argsort(-similarity[alike], kind="stable")]
+        sides = (self._wordings.take(side).to_pylist() for side in pairs)
+        return pairs[:, np.fromiter(map(_in_order, *sides), bool)]
+
+
+def copied_from(sources: pd.Series, texts: pd.Series) -> np.ndarray:
+    """Whether each of `texts` is a copy of one of `sources`."""
+    ranks = np.repeat([0, 1], [len(sources), len(texts)])
+    return Copies(pd.concat([sources, texts])).follows(ranks)[len(sources) :]
+
+
+def _wordings(texts: pd.Series) -> pa.Array:
+    """Words and emoji without case, punctuation, links and mentions; the text itself where none is left."""
+    raw = pa.array([html.unescape(text) for text in texts.tolist()], pa.large_string())
+    words = pc.utf8_lower(pc.utf8_normalize(raw, "NFKC"))
+    for pattern, replacement in ((_ADDRESSING, " "), (_NO_WORD, " "), (_STANDS_ALONE, r" \1 ")):
+        words = pc.replace_substring_regex(words, pattern, replacement)
+    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(words))
+    words = pc.binary_join(words, pa.scalar(" ", pa.large_string()))
+    return pc.if_else(pc.equal(words, ""), raw, words)
+
+
+def _weighed_words(wordings: pa.Array) -> tuple[csr_array, np.ndarray]:
+    """Which words each text has, and each word's inverse document frequency."""
+    lists = pc.split_pattern(wordings, " ")
+    coded = lists.flatten().dictionary_encode()
+    parts = np.ones(len(coded), bool), coded.indices.to_numpy().copy(), lists.offsets.to_numpy().copy()
+    words = csr_array(parts, (len(wordings), len(coded.dictionary)))
+    words.sum_duplicates()
+    return words, np.log((len(wordings) + 1) / np.bincount(words.indices, minlength=words.shape[1]))
+
+
+def _bands(words: csr_array, weights: np.ndarray) -> Iterator[np.ndarray]:
+    """Weighted MinHash: words race with their weights as speeds, and similar texts have the same winners."""
+    random, columns = np.random.default_rng(0), words.indices.astype(np.intp)
+    for _ in range(_BANDS if words.shape[0] else 0):
+        band = np.zeros(words.shape[0], np.uint32)
+        for _ in range(_HASHES_PER_BAND):
+            times = (random.exponential(size=len(weights)) / weights).astype(np.float32).view(np.uint32)
+            band = band * np.uint32(0x9E3779B1) + np.minimum.reduceat(times[columns], words.indptr[:-1])
+        yield band
+
+
+def _in_order(first: str, second: str) -> bool:
+    """Long texts on one subject share many words, but not their order."""
+    ours, theirs = (set(pairwise(text.split())) for text in (first, second))
+    return len(ours & theirs) >= _LEAST_IN_ORDER * min(len(ours), len(theirs))
+
+
+def _components(links: np.ndarray, sizes: np.ndarray, largest: float) -> np.ndarray:
+    """One that would be over `largest` is built from its first links alone, as far as they fit."""
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (len(sizes), len(sizes)))
+    component = connected_components(graph, directed=False)[1]
+    lumped = np.flatnonzero((np.bincount(component, sizes) > largest)[component]).tolist()
+    sets, totals = DisjointSet(lumped), sizes.tolist()
+    for first, second in links[:, np.isin(links[0], lumped)].T.tolist():
+        if (total := totals[sets[first]] + totals[sets[second]]) <= largest and sets.merge(first, second):
+            totals[sets[first]] = total
+    component[lumped] = [len(sizes) + sets[node] for node in lumped]
+    return component
