@@ -64,7 +64,7 @@ def test_on_its_own_corpus_a_model_is_scored_on_its_test_items_alone(run, home, 
     [evaluation] = runs_of(home, "evaluate")
     uri = uri.format(run=evaluation.info.run_id, model=evaluation.data.tags["model_id"])
     result, row = run(f"votes.csv {VOTES}", uri)
-    assert "Left out: 320 whose text is in the training or validation part" in result.stdout
+    assert "Left out: 320 whose text, or a near-copy, is in the training or validation part" in result.stdout
     assert row("overall", "all", "f1_weighted").value == pytest.approx(
         evaluation.data.metrics["test_f1_weighted"]
     )
@@ -75,7 +75,7 @@ def test_seen_items_can_be_kept_and_a_folder_cannot_tell(run, home):
     with downloaded_model(CHAMPION, str(home)) as folder:
         result, row = run(f"votes.csv {VOTES}", str(folder))
     assert row("overall", "all", "accuracy").n == kept > 390
-    assert "No store says what this model learnt from" in result.stderr
+    assert "No store says what" in result.stderr
 
 
 def test_label_map_slices_and_subgroups(run):
@@ -135,7 +135,7 @@ def test_explanations_find_the_words_that_set_the_label(run):
         (f"cases.csv {MAP} --split test", "has no published split"),
         (f"cases.csv {MAP} --split part", "A column is named with --split-column"),
         (f"cases.csv {MAP} --explain", "none of the items to score has a rationale"),
-        (f"cases.csv {MAP} --out cases.csv", "is part of the corpus"),
+        (f"cases.csv {MAP} --out cases.csv", "is the input"),
         (f"cases.csv {MAP} --out figures.xlsx", "is no CSV file"),
         (f"cases.csv {MAP} --out absent/figures.csv", "there is no folder absent"),
         (f"votes.csv {VOTES} --split-column part --split train", "no item is left to score .* --keep-seen"),
@@ -170,3 +170,35 @@ def test_a_share_is_labelled_as_in_the_models_study(run, tmp_path, write_study, 
     labelled = 50 if threshold else 40
     assert (row("overall", "all", "accuracy").n, row("overall", "all", "vote_manhattan").n) == (labelled, 50)
     assert row("baseline", "all", "average_precision_unhappy").value == pytest.approx(unhappy / labelled)
+
+
+def test_several_models_are_compared_on_the_items_that_none_has_learnt(home, run, write_study, tmp_path):
+    def swapped(votes):
+        return votes.assign(part=votes["part"].replace({"validation": "test", "test": "validation"}))
+
+    models = {"lr": {"family": "lr", "settings": {"C": 0.05}}}
+    other = write_study(tmp_path, name="other", models=models)
+    run_steps(make_plan(other), home, ("curate", "tune", "evaluate", "register"), promote=True)
+    rival = "models:/other-majority@champion"
+    theirs = run(f"votes.csv {VOTES}", rival)[1]("overall", "all", "f1_macro")["value"].item()
+    result, row = run(f"votes.csv {VOTES} --versus {rival}")
+    ours, versus, lead = (
+        row(section, "all", "f1_macro").squeeze() for section in ("overall", "versus", "difference")
+    )
+    assert (versus["column"], versus["value"], versus["n"]) == (rival, theirs, ours["n"])
+    assert lead["value"] == pytest.approx(theirs - ours["value"])
+    assert lead["ci_low"] <= lead["value"] <= lead["ci_high"]
+    assert 0 < lead["p_holm"] <= 1
+    assert "Minus the first model" in result.stdout
+
+    other = write_study(tmp_path, swapped, name="other", models=models)
+    run_steps(make_plan(other), home, ("curate", "tune", "evaluate", "register"), promote=True)
+    with pytest.raises(InputError, match="no item is left"):
+        run(f"votes.csv {VOTES} --versus {rival}")
+
+
+def test_a_file_that_assess_did_not_write_is_not_replaced(run, tmp_path):
+    (tmp_path / "out.csv").write_text("my,own\n1,2\n")
+    with pytest.raises(InputError, match="not replaced"):
+        run(f"cases.csv {MAP}")
+    assert (tmp_path / "out.csv").read_text() == "my,own\n1,2\n"

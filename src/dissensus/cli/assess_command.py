@@ -1,5 +1,6 @@
 """`assess`: a stored model on a second labelled corpus."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,12 +9,19 @@ from typer import Argument, Option
 
 from dissensus.cli.corpus_commands import Data, corpus_spec, split_list, with_column_options
 from dissensus.errors import InputError, listing, located
+from dissensus.outputs import check_output, head
+
+_HEADER = "section,column,slice,metric,"
 
 
 @with_column_options
 def assess(
     model: Annotated[str, Argument(help="A model URI, such as models:/NAME@champion, or a folder.")],
     data: Data,
+    versus: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="Another model to score on the same items; once for each."),
+    ] = None,
     label_map: Annotated[
         list[str] | None,
         Option("--map", metavar="LABEL=A,B", help="The model's classes for a label; once for each label."),
@@ -36,10 +44,12 @@ def assess(
     home: Annotated[str, Option(metavar="DIR", help="The folder that holds the model's store.")] = "",
     **options: Any,
 ) -> None:
-    """Score a stored model on another labelled corpus."""
+    """Score a stored model, or compare several, on another labelled corpus."""
     entries = [_map_entry(entry) for entry in label_map or ()]
     if out:
         _check_out(out, data)
+
+    import pandas as pd
 
     from dissensus.console import say
     from dissensus.corpus.readers import read_corpus
@@ -61,15 +71,21 @@ def assess(
     corpus = read_corpus(corpus_spec(data, options))
     for reason, count in corpus.dropped.items():
         say(f"Not read: {count:,} {reason}")
-    with downloaded_model(model, home or None) as folder:
-        predictor = read_mlflow_model(folder)
-        learnt = None if keep_seen else learnt_texts(model, home or None)
-        if learnt is None and not keep_seen:
-            say(
-                "No store says what this model learnt from. If that is among these items, it scores too high."
-            )
+    with ExitStack() as stack:
+        predictors, learnt = {}, []
+        for uri in dict.fromkeys([model, *(versus or ())]):
+            predictors[uri] = read_mlflow_model(stack.enter_context(downloaded_model(uri, home or None)))
+            if keep_seen:
+                continue
+            if (texts := learnt_texts(uri, home or None)) is None:
+                say(
+                    f"No store says what {uri} learnt from. If that is among these items, it scores too high."
+                )
+            else:
+                learnt.append(texts)
         with located(listing(data, 3)):
-            assessment = assess_model(predictor, corpus, request, learnt)
+            seen = pd.concat(learnt) if learnt else None
+            assessment = assess_model(predictors.pop(model), corpus, request, seen, predictors)
     typer.echo(as_text(assessment))
     if out:
         write_csv(as_frame(assessment), out)
@@ -91,5 +107,4 @@ def _check_out(out: Path, data: list[Path]) -> None:
     if not out.parent.is_dir():
         raise InputError(f"--out: there is no folder {out.parent}. Create it, or give another.")
     files = [file for path in data for file in (path.iterdir() if path.is_dir() else [path])]
-    if out.exists() and any(file.exists() and out.samefile(file) for file in files):
-        raise InputError(f"--out: {out} is part of the corpus. Give another file.")
+    check_output(out, "a table that assess wrote", lambda path: head(path).startswith(_HEADER), files)

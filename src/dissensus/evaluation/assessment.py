@@ -1,6 +1,6 @@
 """Score a model on a corpus. Whatever can be refused is refused before the first prediction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,19 +11,20 @@ from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.rationales import marked_tokens
 from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
 from dissensus.corpus.tasks import find_label
-from dissensus.errors import InputError, located
+from dissensus.errors import InputError, listing, located
 from dissensus.evaluation.baseline import class_shares, constant_predictions, evaluate_baseline
 from dissensus.evaluation.explanations import MEASURES, post_scores
 from dissensus.evaluation.label_map import Entry, LabelMap, map_labels
+from dissensus.evaluation.rows import Contrast, corrected
 from dissensus.evaluation.selection import Selection, select_items
 from dissensus.evaluation.subgroups import SubgroupFigures, measure_subgroups
 from dissensus.serving.explanation import word_weights
 from dissensus.serving.predictor import Predictor
 from dissensus.stats.bootstrap import Estimate
-from dissensus.stats.metric import Scored
+from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.metrics import metrics_for
 from dissensus.stats.predictions import Predictions
-from dissensus.stats.scores import Measure, estimates, evaluate, mean_among
+from dissensus.stats.scores import Measure, estimates, evaluate, mean_among, paired_difference
 
 BLANK = "(blank)"
 _BATCH_ITEMS = 2_000
@@ -61,13 +62,22 @@ class Assessment:
     results: list[Result]
     headline: list[str]  # the metrics to show first
     subgroups: SubgroupFigures | None
+    rivals: dict[str, dict[str, Estimate]]  # the other models' headline scores
+    contrasts: list[Contrast]  # each of those minus this model's
 
 
 def assess_model(
-    predictor: Predictor, corpus: Corpus, request: Request, learnt: pd.Series | None = None
+    predictor: Predictor,
+    corpus: Corpus,
+    request: Request,
+    learnt: pd.Series | None = None,
+    others: Mapping[str, Predictor] | None = None,
 ) -> Assessment:
-    """Items that have one of the `learnt` texts are left out."""
+    """Items that copy one of the `learnt` texts are left out. `others` are compared with it, by name."""
     label_map = map_labels(request.label_map, corpus.classes, predictor.model.setup.classes)
+    maps = {
+        name: _same_labels(name, other, corpus, request, label_map) for name, other in (others or {}).items()
+    }
     task = label_map.task_with(predictor.threshold, corpus.ordinal)
     selection = select_items(corpus, task, request.part, learnt)
     items, bootstrap = selection.labelled_items, selection.truth.labelled.bootstrap
@@ -79,10 +89,7 @@ def assess_model(
         members = memberships(corpus, request.subgroups) if request.subgroups else None
     marked = _rationales(corpus, items) if request.explain else {}
 
-    batches = map(predictor.inputs, _batches(selection.items, _BATCH_ITEMS, "Predicting"))
-    scored = Scored(
-        selection.truth, label_map.apply(Predictions.joined(list(map(predictor.predictions, batches))))
-    )
+    scored = _scored(predictor, label_map, selection)
     truth = selection.truth
     metrics = metrics_for(truth.classes, truth.ordinal)
     baseline = Scored(truth, constant_predictions(class_shares(truth, False), truth, metrics["accuracy"]))
@@ -116,7 +123,47 @@ def assess_model(
         if members is None
         else measure_subgroups(members, pd.Index(selection.items["item_id"]), scored, harmless)
     )
-    return Assessment(label_map, selection, results, headline, figures)
+    rivals = {name: _scored(other, maps[name], selection) for name, other in (others or {}).items()}
+    compared = [metrics[name] for name in headline]
+    contrasts = [row for metric in compared for row in _contrasts(metric, scored, rivals)]
+    scores = {name: evaluate(rival, compared) for name, rival in rivals.items()}
+    return Assessment(label_map, selection, results, headline, figures, scores, contrasts)
+
+
+def _scored(predictor: Predictor, label_map: LabelMap, selection: Selection) -> Scored:
+    batches = map(predictor.inputs, _batches(selection.items, _BATCH_ITEMS, "Predicting"))
+    return Scored(
+        selection.truth, label_map.apply(Predictions.joined(list(map(predictor.predictions, batches))))
+    )
+
+
+def _same_labels(name: str, other: Predictor, corpus: Corpus, request: Request, first: LabelMap) -> LabelMap:
+    with located(name):
+        own = map_labels(request.label_map, corpus.classes, other.model.setup.classes)
+        if own.classes != first.classes:
+            raise InputError(
+                f"it would be scored in the classes {listing(own.classes)}, and the first model in "
+                f"{listing(first.classes)}. Assess them one at a time."
+            )
+    return own
+
+
+def _contrasts(metric: Metric, scored: Scored, rivals: dict[str, Scored]) -> list[Contrast]:
+    size, rows = len(metric.counted(scored).truth), []
+    for name, rival in rivals.items():
+        value, p_value = paired_difference(metric, rival, scored)
+        rows.append(
+            Contrast(
+                contrast="versus",
+                condition="",
+                model=name,
+                metric=metric.name,
+                estimate=value,
+                n=size,
+                p_value=p_value,
+            )
+        )
+    return corrected(rows)
 
 
 def _slices(cells: pd.Series) -> dict[str, np.ndarray]:

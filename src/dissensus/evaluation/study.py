@@ -9,6 +9,7 @@ from dissensus.evaluation.comparisons import (
     gap_contrasts,
     model_contrasts,
 )
+from dissensus.evaluation.duels import duel
 from dissensus.evaluation.factorial import factorial_contrasts
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.human import human_references
@@ -17,7 +18,7 @@ from dissensus.evaluation.metadata import metadata_gains, permutation_contrasts,
 from dissensus.evaluation.repeats import cost_table, seed_scores
 from dissensus.evaluation.results import StudyResults
 from dissensus.evaluation.review import review_figures, review_frame
-from dissensus.evaluation.rows import Contrast, Score, tidy
+from dissensus.evaluation.rows import Contrast, Score, corrected, tidy
 from dissensus.evaluation.scoring import score_cells
 from dissensus.evaluation.subgroups import champion_subgroups, subgroup_frame
 from dissensus.stats.bootstrap import Estimate
@@ -40,7 +41,9 @@ class Analysis(HeldOut):
         self.seeds = seed_scores(self)
         self.review = [found for cell in self.cells.values() if (found := review_figures(self, cell))]
         self.subgroups = champion_subgroups(self)
+        self.duels = [duel(self, found) for found in results.incumbents if found.condition in self.champions]
         self.contrasts = [
+            *corrected([found.test.contrast for found in self.duels if found.test]),
             *factorial_contrasts(self),
             *model_contrasts(self),
             *(contrast for ranking in self.rankings for contrast in choice_contrasts(self, ranking)),

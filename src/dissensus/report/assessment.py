@@ -16,7 +16,7 @@ from dissensus.render.formats import counted, joined
 from dissensus.render.table import Cell, Difference, Table
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.shared import class_table
-from dissensus.report.wording import measure_name
+from dissensus.report.wording import measure_name, paired_cells
 from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
 
 _REVIEW = {"all": "Share flagged", "flagged": "Accuracy on the flagged", "rest": "Accuracy on the rest"}
@@ -27,12 +27,26 @@ _NOTE_WIDTH = 100
 
 def as_frame(assessment: Assessment) -> pd.DataFrame:
     frame = tidy(assessment.results, Result)
+    if assessment.contrasts:
+        frame = pd.concat([frame, _versus_frame(assessment)], ignore_index=True)
     if assessment.subgroups is None:
         return frame
     more = tidy(list(assessment.subgroups.rows()), SubgroupRow).rename(columns={"subgroup": "slice"})
     more = more.assign(section="subgroups", n=more["n_harmless"] + more["n_harmful"])
     sizes = dict.fromkeys(("n", "n_harmless", "n_harmful"), "Int64")
     return pd.concat([frame, more], ignore_index=True).astype(sizes)
+
+
+def _versus_frame(assessment: Assessment) -> pd.DataFrame:
+    """`column` names the other model."""
+    contrasts = assessment.contrasts
+    own = [
+        Result("versus", c.model, "all", c.metric, assessment.rivals[c.model][c.metric], c.n)
+        for c in contrasts
+    ]
+    leads = [Result("difference", c.model, "all", c.metric, c.estimate, c.n) for c in contrasts]
+    tests = {"p_value": [c.p_value for c in contrasts], "p_holm": [c.p_holm for c in contrasts]}
+    return pd.concat([tidy(own, Result), tidy(leads, Result).assign(**tests)])
 
 
 def as_text(assessment: Assessment) -> str:
@@ -60,6 +74,16 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
         [measure_name("all", name, truth.classes), overall[name], baseline[name]] for name in shown
     ]
     yield Table("overall", "Overall", ["Measure", "Value", "Baseline"], rows, note)
+    for model, scores in assessment.rivals.items():
+        rows = [
+            [measure_name("all", c.metric, truth.classes), scores[c.metric], *paired_cells(c)]
+            for c in assessment.contrasts
+            if c.model == model
+        ]
+        note = "p is from a paired permutation test, Holm-corrected over the models."
+        yield Table(
+            "versus", printable(model), ["Measure", "Value", "Minus the first model", "p"], rows, note
+        )
 
     mapped = "; ".join(
         f"{name} is {joined(own)}"

@@ -1,11 +1,15 @@
 """The folder of a study's report. Whatever the user keeps beside the report's files is left alone."""
 
+import filecmp
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from dissensus.hashing import digest, file_digest
+
+_FIGURES = "results.csv"
 
 
 class ReportFolder:
@@ -31,12 +35,25 @@ class ReportFolder:
 
     def _publish(self, draft: Path) -> None:
         written = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
+        self._keep_earlier(draft)
         for stale in set(self._written()) - set(written):
             (self.path / stale).unlink(missing_ok=True)
         (draft / self._manifest.name).write_text("\n".join(written))
         for name in [self._manifest.name, *written]:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(self.path / name)
+
+    def _keep_earlier(self, draft: Path) -> None:
+        """Under the time when it was written, unless the new report has the same figures."""
+        ours, theirs = self.path / _FIGURES, draft / _FIGURES
+        if not (self._seal.is_file() and ours.is_file()) or filecmp.cmp(ours, theirs, shallow=False):
+            return
+        written = datetime.fromtimestamp(self._seal.stat().st_mtime, UTC)
+        kept = self.path / "earlier" / f"{written:%Y-%m-%d-%H%M%S}"
+        for name in (name for name in self._written() if (self.path / name).is_file()):
+            (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(self.path / name, kept / name)
+        self._seal.unlink()  # so that a half replaced report is never kept in its place
 
     def _written(self) -> list[str]:
         return self._manifest.read_text().splitlines() if self._manifest.exists() else []

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from dissensus.evaluation.duels import LEAST_ITEMS, Duel
 from dissensus.evaluation.rows import CHAMPION, Contrast
+from dissensus.render.formats import counted, number, with_interval
 from dissensus.render.table import Cell, Difference, PValue
 from dissensus.stats.metrics import metrics_for
 from dissensus.studies.schema import Study
@@ -47,3 +49,23 @@ def difference_cell(contrast: Contrast | None) -> Difference | None:
 
 def paired_cells(contrast: Contrast) -> list[Cell]:
     return [Difference(*contrast.estimate), PValue(contrast.p_holm)]
+
+
+def duel_verdict(duel: Duel) -> str:
+    """A clause whose subject is the new model."""
+    version, items = f"version {duel.incumbent.version}", counted(duel.items, "validation item")
+    if duel.lead is None or duel.validation is None:
+        return (
+            f"cannot be compared with {version}: the {items} that neither has learnt are too few "
+            f"(it takes {LEAST_ITEMS})"
+        )
+    new, deployed, difference = (
+        duel.validation.new,
+        duel.validation.deployed,
+        duel.validation.contrast.estimate,
+    )
+    return (
+        f"{'beats' if duel.lead > 0 else 'does not beat'} {version} on the {items} that neither has learnt: "
+        f"{number(new.value)} against {number(deployed.value)} in {duel.objective.title}, a difference of "
+        f"{with_interval(difference)}"
+    )

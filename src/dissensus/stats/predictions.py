@@ -63,6 +63,14 @@ class Predictions:
         arrays = {name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
         return replace(self, **arrays)
 
+    def among(self, classes: Sequence[str]) -> "Predictions":
+        """In other `classes`, which include these. A class that the model does not know has no chance."""
+        places = pd.Index(classes).get_indexer(self.classes)
+        spread = np.eye(len(classes))[places]
+        return Predictions(
+            tuple(classes), self.raw @ spread, self.probabilities @ spread, places[self.decisions]
+        )
+
     @property
     def confidence(self) -> np.ndarray:
         """The calibrated probability of each decision."""

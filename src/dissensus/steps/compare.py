@@ -1,14 +1,19 @@
-"""Derive every table from what is in MLflow. No model is loaded."""
+"""Derive every table from what is in MLflow. No model is loaded but a champion from other data."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from dissensus.console import say
+from dissensus.errors import InputError
 from dissensus.hashing import digest
 from dissensus.report.folder import ReportFolder
+from dissensus.steps.incumbents import find_incumbent
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.evaluations import find_finished
+from dissensus.tracking.incumbents import latest_incumbents
+from dissensus.tracking.registry import aliased
 from dissensus.version import code_digest
 
 
@@ -18,6 +23,11 @@ def compare(plan: Plan, curated: Curated) -> Path:
     The options of a command narrow the work, and never the report: a small run keeps the larger table.
     """
     store, study, finished = curated.store, plan.study, find_finished(plan, curated)
+    for condition, (_, best) in finished.champions.items():
+        champion = aliased(store, study.registered_name(condition), "champion")
+        if champion and champion.run_id != best.id:
+            with suppress(InputError):  # `register` says why it cannot be compared
+                find_incumbent(finished, condition, champion)
     key = digest(
         code_digest(),
         study.model_dump(mode="json", exclude={"corpus": {"path"}}),
@@ -25,6 +35,7 @@ def compare(plan: Plan, curated: Curated) -> Path:
         curated.run.id,
         finished.models,
         [(run.id, len(outcome.trials), outcome.failed) for outcome, run in finished.runs],
+        [run.id for run in latest_incumbents(curated)],
     )
 
     folder = ReportFolder(store.home.folder / "reports" / study.name)

@@ -1,19 +1,21 @@
 """Put each condition's best model, by validation, in the registry, and name the one to deploy."""
 
-from contextlib import suppress
 from dataclasses import replace
-from math import isnan, nan
 
 from dissensus.console import say
 from dissensus.errors import InputError, printable
 from dissensus.evaluation.choice import Candidate, on_task, rank_conditions
+from dissensus.evaluation.duels import duel
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.render.formats import number
-from dissensus.report.wording import task_name
+from dissensus.report.wording import duel_verdict, task_name
+from dissensus.stats.decisions import OperatingPoint
+from dissensus.steps.incumbents import find_incumbent
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.evaluations import Finished, find_finished, operating_point, validation_score
+from dissensus.tracking.evaluations import Finished, find_finished, operating_point
+from dissensus.tracking.incumbents import record_comparison
 from dissensus.tracking.records import Run, safe_key
 from dissensus.tracking.registry import Version, add_version, aliased, set_alias, version_of
 
@@ -26,6 +28,9 @@ def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
     candidates = {candidate.evaluation.condition: candidate for ranking in rankings for candidate in ranking}
     for condition in filter(finished.champions.get, plan.conditions):
         name = plan.study.registered_name(condition)
+        if curated.outdated(condition):
+            say(f"{name} is not registered: its training labels are outdated. 'dissensus run' renews them.")
+            continue
         if condition in candidates:
             _register(finished, held, candidates[condition], promote)
             continue
@@ -54,12 +59,16 @@ def _register(finished: Finished, held: HeldOut, candidate: Candidate, promote: 
         }
         version = add_version(store, name, run, tags, model_card(held, candidate))
 
-    champion, objection = aliased(store, name, "champion"), None
-    if not promote and not (champion and champion.number == version):
+    champion, objection, verdict = aliased(store, name, "champion"), None, ""
+    if not (champion and champion.number == version):
+        if champion:
+            wins, verdict = _challenge(finished, held, champion, evaluation)
+            objection = None if wins else f"The champion stays, because this one {verdict}"
         if candidate.objection:
             objection = f"It is not made champion, because {candidate.objection}"
-        elif champion and (defence := _defence(finished, champion, evaluation)):
-            objection = f"The champion stays, because version {champion.number} {defence}"
+        if verdict:
+            record_comparison(store, name, version, f"It {verdict}.")
+    objection = None if promote else objection
     about = [
         evaluation.model,
         f"validation {objective.title} {number(evaluation.validation_score, decimals=4)}",
@@ -73,32 +82,30 @@ def _register(finished: Finished, held: HeldOut, candidate: Candidate, promote: 
         return
     if (challenger := aliased(store, name, "challenger")) and challenger.number == version:
         set_alias(store, name, "challenger", None)
-    say(printable(f"{line}, although {candidate.objection}" if candidate.objection else line))
+    line += f", although {candidate.objection}" if candidate.objection else ""
+    say(printable(f"{line}. It {verdict}." if verdict else line))
 
 
-def _defence(finished: Finished, champion: Version, challenger: Evaluation) -> str | None:
-    """Why the champion stays, if it does."""
-    curated, condition = finished.curated, challenger.condition
-    objective, reigning = curated.objective(condition), curated.store.get_if_there(champion.run_id)
-    if champion.tags.get("validation") != curated.fingerprint(condition, "validation"):
-        return "was chosen on other validation data"
-    score = float(champion.tags.get(safe_key(f"val_{objective.name}"), nan))
-    outdated = _outdated(curated, condition, reigning)
-    if reigning:
-        renewed = reigning.tags["fit_run"] in {run.tags["fit_run"] for _, run in finished.runs}
-        aims = {
-            point and (point.label, point.measure, point.target)
-            for point in (operating_point(reigning), challenger.point)
-        }
-        # Its own weights took part with the study's present settings, or it decides by another rule.
-        if (renewed and all(run.id != reigning.id for _, run in finished.runs)) or len(aims) > 1:
-            return None
-        with suppress(InputError):  # its files are lost
-            score = validation_score(curated, condition, reigning)
-    if isnan(score):
-        return f"has no {objective.title} on these validation items"
-    lead = objective.merit(score) - objective.merit(challenger.validation_score)
-    return "is at least as good on validation" if lead > 0 or (lead == 0 and not outdated) else None
+def _challenge(finished: Finished, held: HeldOut, champion: Version, new: Evaluation) -> tuple[bool, str]:
+    """Whether the new model takes the champion's place, and a clause about it that says why."""
+    curated, condition = finished.curated, new.condition
+    reigning = curated.store.get_if_there(champion.run_id)
+    if reigning and _aim(operating_point(reigning)) != _aim(new.point):
+        return True, f"has another operating point than version {champion.number}"
+    try:
+        incumbent = find_incumbent(finished, condition, champion)
+    except InputError as error:
+        return False, f"cannot be compared with version {champion.number}: {str(error).rstrip('.')}"
+    if incumbent is None:  # its own weights took part, with the study's present settings
+        return True, ""
+    found = duel(held, incumbent)
+    if found.lead == 0 and incumbent.same_validation and _outdated(curated, condition, reigning):
+        return True, f"draws with version {champion.number}, and is calibrated as the study now says"
+    return (found.lead or 0) > 0, duel_verdict(found)
+
+
+def _aim(point: OperatingPoint | None) -> tuple | None:
+    return (point.label, point.measure, point.target) if point else None
 
 
 def _outdated(curated: Curated, condition: str, evaluation: Run | None) -> bool:

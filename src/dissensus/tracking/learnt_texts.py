@@ -1,5 +1,6 @@
-"""The texts that a stored model may have learnt from, as its MLflow store records them."""
+"""The items that a stored model may have learnt from, as its MLflow store records them."""
 
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -13,31 +14,33 @@ _LEARNT_FROM = ("train", "validation")
 
 
 def learnt_texts(uri: str, home: str | None) -> pd.Series | None:
-    """All training and validation texts of the model's study, whichever of them its condition kept.
+    """None for a model that is named by its folder, and where the store has lost the curation."""
+    stored = find_stored(uri, home)
+    items = None if stored is None else learnt_items(stored.client, stored.run_id)
+    return None if items is None else items["text"]
 
-    None for a model that is named by its folder, and where the store has lost the curation.
-    """
-    if (stored := find_stored(uri, home)) is None:
-        return None
-    client = stored.client
+
+def learnt_items(client: MlflowClient, run_id: str) -> pd.DataFrame | None:
+    """All training and validation items of the study at the time, whichever of them the condition kept."""
     try:
-        if (curation := _curation(client, stored.run_id)) is None:
-            return None
-        with TemporaryDirectory() as folder:
-            files = [client.download_artifacts(curation, f"{s}/items.parquet", folder) for s in _LEARNT_FROM]
-            return pd.concat([pd.read_parquet(file, columns=["text"])["text"] for file in files])
-    except (MlflowException, OSError):
+        curations = _curations(client, run_id)
+    except MlflowException:
         return None
+    for curation in curations:
+        with suppress(MlflowException, OSError, ValueError), TemporaryDirectory() as folder:
+            files = [client.download_artifacts(curation, f"{s}/items.parquet", folder) for s in _LEARNT_FROM]
+            return pd.concat(map(pd.read_parquet, files), ignore_index=True)
+    return None
 
 
-def _curation(client: MlflowClient, run_id: str) -> str | None:
-    """The newest curation that has the very datasets of the fit."""
+def _curations(client: MlflowClient, run_id: str) -> list[str]:
+    """Those that have the very datasets of the fit, the newest from before the run first."""
     run = client.get_run(run_id)
     fit = client.get_run(run.data.tags.get("fit_run", run_id))
-    if not (used := _datasets(fit)):
-        return None
+    used = _datasets(fit)
     curations = client.search_runs([fit.info.experiment_id], "tags.step = 'curate' and status = 'FINISHED'")
-    return next((found.info.run_id for found in curations if used <= _datasets(found)), None)
+    curations.sort(key=lambda found: found.info.start_time > run.info.start_time)
+    return [found.info.run_id for found in curations if used and used <= _datasets(found)]
 
 
 def _datasets(run: Any) -> set[tuple[str, str]]:

@@ -9,6 +9,7 @@ from dissensus.report.sections.cascades import cascade_section
 from dissensus.report.sections.choice import choice_section
 from dissensus.report.sections.cross_testing import cross_testing_section
 from dissensus.report.sections.data import data_section
+from dissensus.report.sections.deployed import deployed_section
 from dissensus.report.sections.disagreement import disagreement_section
 from dissensus.report.sections.factorial import factorial_section
 from dissensus.report.sections.human import human_section
@@ -24,6 +25,7 @@ from dissensus.report.sections.training import training_section
 # In the order of the page: the model to use, a study's own question, then what every study has.
 SECTIONS: tuple[Callable[[Analysis], Section | None], ...] = (
     choice_section,
+    deployed_section,
     cross_testing_section,
     factorial_section,
     metadata_section,

@@ -82,6 +82,10 @@ def _advice(analysis: Analysis, task: str, candidate: Candidate, score: Estimate
     if candidate.objection:
         verdict = f"No model is fit to deploy for {task}."
         return f"{verdict} The best on validation is {who}, and {candidate.objection}."
+    for duel in analysis.duels:
+        if duel.challenger is best and (duel.lead is None or duel.lead < 0):
+            deployed = f"version {duel.incumbent.version} of {study.registered_name(best.condition)}"
+            return f"For {task}, keep {deployed}. The best new model is {who}."
     text = (
         f"For {task}, deploy {who} ({study.registered_name(best.condition)}), the best on validation. On the "
         f"task's test items its {analysis.measure.title} is {with_interval(score)}, against "
