@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +61,17 @@ def test_text_statistics(nltk_data):
     assert text_statistics([text], tables.sentiment_lexicon())[0] == pytest.approx(
         [20, 5, 4 / 15, flesch, vader]
     )
+
+
+def test_the_sentiment_lexicon_is_nltks_whether_zipped_or_not(nltk_data, monkeypatch, tmp_path):
+    import nltk
+    from nltk.sentiment.vader import SentimentIntensityAnalyzer
+
+    expected = SentimentIntensityAnalyzer().lexicon
+    assert tables.sentiment_lexicon.__wrapped__() == expected
+    shutil.unpack_archive(f"{nltk.data.path[0]}/sentiment/vader_lexicon.zip", tmp_path / "sentiment")
+    monkeypatch.setattr("nltk.data.path", [str(tmp_path)])
+    assert tables.sentiment_lexicon.__wrapped__() == expected
 
 
 def test_metadata_is_scaled_and_coded_by_the_training_items_alone():

@@ -76,7 +76,7 @@ def english_lemmas(known_words: Iterable[str]) -> dict[str, str]:
 
 @cache
 def sentiment_lexicon() -> dict[str, float]:
-    from nltk.sentiment.vader import SentimentIntensityAnalyzer
-
-    _require("sentiment", "vader_lexicon")
-    return SentimentIntensityAnalyzer().lexicon
+    """NLTK's own reader finds the lexicon in its archive alone."""
+    with _require("sentiment", "vader_lexicon").join("vader_lexicon.txt").open() as stream:
+        rows = [line.strip().split("\t") for line in stream.read().decode().split("\n") if line.strip()]
+    return {word: float(valence) for word, valence, *_ in rows}
