@@ -1,6 +1,8 @@
 # Written by: dissensus init labeled_data.csv --text tweet --counts hate_speech,offensive_language,neither --name davidson
-# The credit is added, and the hints are removed.
+# The credit and the papers' way of reading texts are added, and the hints are removed.
 name: davidson
+cleaning: social
+long_texts: start
 
 corpus:
   path: labeled_data.csv

@@ -5,6 +5,9 @@ description: >-
   A network learns one head per annotator of the Social Bias Frames corpus. Juries of different annotators then
   answer through the same network.
 
+cleaning: social
+long_texts: start
+
 corpus:
   layout: long
   credit: Social Bias Frames v2, Sap et al. 2020, CC BY 4.0. The labels are the work of its annotators.

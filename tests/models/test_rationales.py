@@ -9,6 +9,7 @@ import transformers
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.dataset import Dataset
 from dissensus.corpus.rationales import training_masks
+from dissensus.corpus.text import clean
 from dissensus.errors import InputError
 from dissensus.models import load_model, model_class, save_model
 from dissensus.models.base import Callback, Setup
@@ -38,7 +39,7 @@ def test_only_training_items_get_marks_and_an_unexplained_class_gets_zeros():
 
 def test_marks_follow_their_words_through_cleaning_and_word_pieces():
     offsets = [(0, 0), (0, 6), (7, 10), (10, 12), (13, 17), (0, 0)]  # of "<user> awful soup"
-    assert token_masks("@cook !! AWFUL soup", np.array([0, 0, 1, 0]), "social", offsets).tolist() == [
+    assert token_masks("@cook !! AWFUL soup", np.array([0, 0, 1, 0]), clean, offsets).tolist() == [
         -1,
         0,
         1,
@@ -46,7 +47,7 @@ def test_marks_follow_their_words_through_cleaning_and_word_pieces():
         0,
         -1,
     ]
-    assert set(token_masks("@cook !! AWFUL soup", np.array([]), "social", offsets)) == {-1}
+    assert set(token_masks("@cook !! AWFUL soup", np.array([]), clean, offsets)) == {-1}
 
 
 @pytest.mark.parametrize(("kind", "layer"), [("bert", -2), ("electra", -1)])

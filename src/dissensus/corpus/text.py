@@ -8,24 +8,31 @@ from typing import Literal
 
 import regex
 
-Cleaning = Literal["social", "none"]
-DEFAULT_CLEANING: Cleaning = "social"  # of a study that names none
+Cleaning = Literal["light", "social", "none"]
+DEFAULT_CLEANING: Cleaning = "light"  # of a study that names none
 # What a network reads: both ends, at a length that suits the training texts, or the first 128 tokens.
 LongTexts = Literal["ends", "start"]
 
+_MENTION = regex.compile(r"(?<!\w)@\w+")
 _ENTITIES = {
     " <url> ": regex.compile(r"(?:https?://|\bwww\.)\S+"),
-    " <user> ": regex.compile(r"(?<!\w)@\w+"),
+    " <user> ": _MENTION,
     " <hashtag> ": regex.compile(r"(?<!\w)#\w+"),
 }
 # Marks count as part of a word: Devanagari and Thai write their vowels with them.
 _KEPT = regex.compile(r"<[a-z_]+>|[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"<[a-z_]+>|[{_UNSPACED}]\p{{M}}*|[^\W{_UNSPACED}]+|\S")
+_LINK = regex.compile(rf"(?i:https?://|\bwww\.)[^\s\p{{So}}{_UNSPACED}]+")
+_INVISIBLE = regex.compile(r"[\p{Cs}\p{Variation_Selector}\u00ad\u200b\u2060\ufeff]|(?!\s)\p{Cc}")
+_EMOJI = regex.compile(r"(?=\p{So})\X")
+_HASHTAGS = regex.compile(r"(?<!\w)(?:#\w+)+")
+_JOINT = regex.compile(r"_|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L})(?=\p{N})")
 _SPACED_WORD = rf"[^\W{_UNSPACED}]+"
 _RAW_WORD = regex.compile(
     rf"""
     (?i: (?:https?://|\bwww\.)[^\s{_UNSPACED}]+ | <[a-z_]+> ) | (?<!\w)[@\#]\w+  # one placeholder each
+    | (?<!\S) (?: [:;=][-'^]?[()\[\]/\\|*DPpOo]+ | </?3+ ) (?!\S)  # an emoticon
     | (?P<escape> &\#?[0-9A-Za-z]+; )
     | \p{{Katakana}}[\p{{Katakana}}\p{{M}}\u30fc\uff70]* | \p{{Hiragana}}[\p{{Hiragana}}\p{{M}}\u30fc]*
     # A Han character, or a letter with its vowels, which Thai and Lao also write before and after it.
@@ -38,10 +45,20 @@ _RAW_WORD = regex.compile(
 
 
 def clean(text: str, cleaning: Cleaning = "social") -> str:
-    """Lower the case, put placeholders for links, mentions and hashtags, and drop other symbols."""
+    """Decode HTML escapes, normalise Unicode, and put placeholders for links and mentions.
+
+    `light` keeps all else, and parts a hashtag into its words. `social` lowers the case, and drops symbols
+    and what hashtags say.
+    """
     if cleaning == "none":
         return text
-    text = unicodedata.normalize("NFKC", html.unescape(text)).lower()
+    text = unicodedata.normalize("NFKC", html.unescape(text))
+    if cleaning == "light":
+        text = _MENTION.sub(" <user> ", _LINK.sub(" <url> ", _INVISIBLE.sub("", text)))
+        text = _HASHTAGS.sub(lambda tags: _JOINT.sub(" ", tags[0].replace("#", " #")), text)
+        # A tokeniser that lacks an emoji would lose the word that it touches too.
+        return " ".join(_EMOJI.sub(r" \g<0> ", text).split())
+    text = text.lower()
     for placeholder, pattern in _ENTITIES.items():
         text = pattern.sub(placeholder, text)
     return " ".join(_KEPT.findall(text))

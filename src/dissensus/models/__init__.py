@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 
 
 def model_class(family: str) -> "type[Model]":

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from dissensus.corpus.dataset import Dataset, Holdout, Inputs
-from dissensus.corpus.text import Cleaning
+from dissensus.corpus.text import Cleaning, LongTexts
 from dissensus.models.family import Family
 from dissensus.settings import Settings
 from dissensus.stats.metric import Metric
@@ -18,11 +18,12 @@ FIRST_OBJECTIVE = "f1_weighted"  # of all that format 1 stored, and so left out 
 
 
 class Setup(Settings):
-    """What the condition fixes, whichever model learns it."""
+    """What the condition fixes, whichever model learns it. Keys and stored models leave out the defaults."""
 
     classes: tuple[str, ...]
     text_fields: tuple[str, ...] = ("text",)
     cleaning: Cleaning = "social"
+    long_texts: LongTexts = "start"
     columns: dict[str, Literal["number", "category"]] = {}
     text_statistics: bool = False
     annotators: tuple[str, ...] = ()  # each gets a head of their own
@@ -41,6 +42,11 @@ class Setup(Settings):
     @property
     def has_metadata(self) -> bool:
         return bool(self.columns) or self.text_statistics
+
+
+class Cut(NamedTuple):
+    max_length: int  # the most tokens that a model reads of a text
+    cut_share: float  # of texts that have more
 
 
 class Callback:
@@ -88,6 +94,14 @@ class Model(ABC):
             from dissensus.models.features.nltk_data import sentiment_lexicon
 
             sentiment_lexicon()
+
+    def resolved_settings(self) -> dict[str, object]:
+        """Settings that hold a name, such as an encoder's, to what it stands for today."""
+        return {}
+
+    def cut(self, inputs: Inputs) -> Cut | None:
+        """None for a model that reads every text whole."""
+        return None
 
     def stored_bytes(self, items: int) -> int:
         """Roughly what the model will take on disk after a fit on so many items. `prepare` comes first."""

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
-from dissensus.corpus.dataset import Dataset
+from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.corpus.splitting import clusters
 from dissensus.models import load_model, save_model
-from dissensus.models.base import Callback, Model
+from dissensus.models.base import Callback, Cut, Model
 from dissensus.models.family import Family
 
 _FOLDS = 5
@@ -36,6 +36,11 @@ class CompositeModel(Model):
     @property
     def device(self) -> str:
         return " + ".join(dict.fromkeys(member.device for member in self.members.values()))
+
+    def cut(self, inputs: Inputs) -> Cut | None:
+        """That of the member that cuts the most."""
+        cuts = filter(None, (member.cut(inputs) for member in self.members.values()))
+        return max(cuts, key=lambda cut: cut.cut_share, default=None)
 
     def fit(self, train: Dataset, validation: Dataset, callback: Callback) -> None:
         self.rule = self.learn(self._ask_members(validation), validation)

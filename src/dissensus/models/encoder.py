@@ -1,7 +1,8 @@
 """Any Hugging Face encoder, by name or folder, fine-tuned whole."""
 
-from collections.abc import Sequence
-from functools import cache, partial
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,31 +13,36 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from dissensus.corpus.dataset import Dataset, Inputs
-from dissensus.errors import InputError
-from dissensus.models.features.token_masks import token_masks
-from dissensus.models.neural import packed_encoder
+from dissensus.corpus.text import clean
+from dissensus.models.features.token_masks import UNKNOWN, token_masks
+from dissensus.models.neural import packed_encoder, tokenizing
+from dissensus.models.neural.checkpoints import (
+    Pooling,
+    examine,
+    load_checkpoint,
+    resolve_revision,
+    without_decoder,
+)
 from dissensus.models.neural.encoder_layers import Layer, cast_layers
 from dissensus.models.neural.kernels import cast
-from dissensus.models.neural.model import NeuralModel, NeuralSettings
+from dissensus.models.neural.model import LONGEST, NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
-from dissensus.models.neural.padding import in_length_groups, pad
-
-# Loading a pretrained model without its pretraining head is the point here, and no cause for a warning.
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+from dissensus.models.neural.padding import in_length_groups, last_states, pad
 
 _TOKENIZER_AND_HEAD_BYTES = 3_000_000
 
 
 class EncoderSettings(NeuralSettings):
     checkpoint: str
+    revision: str | None = None  # a branch, tag or commit of an encoder that is given by name
     rationale_weight: NonNegativeFloat = 1.0  # where the condition has rationales
 
 
 class EncoderBody(Body):
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Any, pooling: Pooling = "first") -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.pooling = encoder, pooling
+        self.packs = pooling == "first" and packed_encoder.supports(encoder.config)
         self.width = encoder.config.hidden_size
         # Casting all weights takes longer than scoring one text, so scoring keeps them until they change.
         self._scoring_layers: dict[torch.dtype, list[Layer]] = {}
@@ -52,14 +58,14 @@ class EncoderBody(Body):
         return super().train(mode)
 
     def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
-        if packed_encoder.supports(self.encoder.config):
+        if self.packs:
             return self.with_tokens(sequences)[0]
         pad_id, device = self.encoder.config.pad_token_id or 0, self.encoder.device
         return in_length_groups(sequences, pad_id, 64, device, lambda *padded: self._padded(*padded)[0])
 
     def with_tokens(self, sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         config, device = self.encoder.config, self.encoder.device
-        if not packed_encoder.supports(config):
+        if not self.packs:
             return self._padded(*pad(sequences, config.pad_token_id or 0, device))
         mixed = torch.is_autocast_enabled(device.type)
         layers = self._layers(torch.get_autocast_dtype(device.type) if mixed else torch.float32)
@@ -79,6 +85,10 @@ class EncoderBody(Body):
     def _padded(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         output = self.encoder(input_ids=ids, attention_mask=mask.long())
         pooled, states = getattr(output, "pooler_output", None), output.last_hidden_state
+        if self.pooling == "last":
+            pooled = last_states(states, mask)
+        elif self.pooling == "mean":
+            pooled = states.masked_fill(~mask[..., None], 0).sum(dim=1) / mask.sum(dim=1, keepdim=True)
         return states[:, 0] if pooled is None else pooled, states[mask]
 
 
@@ -86,68 +96,85 @@ class EncoderModel(NeuralModel):
     schema = EncoderSettings
     tokenizer: Any
     config: Any
+    pooling: Pooling
+    spellable: list[str]  # special tokens that are broken up where a text spells them out
 
     def prepare(self) -> None:
         super().prepare()
-        _count_parameters(self.settings.checkpoint)  # fails if the encoder cannot be loaded
+        examine(*self._source)
+
+    def resolved_settings(self) -> dict[str, object]:
+        return {"revision": revision} if (revision := self._source[1]) else {}
 
     def stored_bytes(self, items: int) -> int:
-        return 4 * _count_parameters(self.settings.checkpoint) + _TOKENIZER_AND_HEAD_BYTES
+        return 4 * examine(*self._source).parameters + _TOKENIZER_AND_HEAD_BYTES
 
     def new_body(self, train: Inputs) -> Body:
-        self.tokenizer, encoder = _pretrained(self.settings.checkpoint)
-        self.config = encoder.config
-        return EncoderBody(encoder)
+        self.settings = self.settings.model_copy(update=self.resolved_settings())
+        self.pooling = examine(*self._source).pooling
+        self.tokenizer, encoder = load_checkpoint(*self._source)
+        self.config, self.spellable = encoder.config, tokenizing.spellable_tokens(self.tokenizer)
+        return EncoderBody(encoder, self.pooling)
 
     def save_text_side(self, folder: Path) -> None:
-        self.tokenizer.save_pretrained(folder / "encoder")
+        tokenizing.save_tokenizer(self.tokenizer, folder / "encoder")
         self.config.save_pretrained(folder / "encoder")
+        (folder / "reading.json").write_text(
+            json.dumps({"pooling": self.pooling, "spellable": self.spellable})
+        )
 
     def load_text_side(self, folder: Path) -> Body:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder / "encoder")
         self.config = transformers.AutoConfig.from_pretrained(folder / "encoder")
-        return EncoderBody(transformers.AutoModel.from_config(self.config, dtype=torch.float32))
+        model = transformers.AutoModel.from_config(self.config, dtype=torch.float32)
+        # Formats 1 and 2 have no such file: they took the first token of the whole model.
+        stored = json.loads(path.read_text()) if (path := folder / "reading.json").exists() else {}
+        self.pooling, self.spellable = stored.get("pooling", "first"), stored.get("spellable", [])
+        return EncoderBody(without_decoder(model) if stored else model, self.pooling)
 
     def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
+        def split() -> list[np.ndarray]:
+            # A text that spells out "[SEP]" or "<pad>" is only text.
+            found = self.tokenizer(
+                self._texts(inputs), split_special_tokens=True, return_attention_mask=False
+            )
+            return [np.array(ids or [0]) for ids in found["input_ids"]]
+
+        settings = self.settings
         return inputs.derive(
-            (self.settings.checkpoint, self._limit, self.setup.cleaning),
-            lambda: [np.array(ids or [0]) for ids in self._split(inputs)["input_ids"]],
+            (settings.checkpoint, settings.revision, self.setup.cleaning, *self.spellable), split
         )
 
     def rationale_masks(self, train: Dataset) -> list[np.ndarray]:
         if train.rationale_masks is None or not self.settings.rationale_weight:
             return []
-        offsets = self._split(train, return_offsets_mapping=True)["offset_mapping"]
-        items = zip(train.raw_texts, train.rationale_masks, offsets, strict=True)
-        return [token_masks(text, masks, self.setup.cleaning, places) for text, masks, places in items]
+        offsets, spell = tokenizing.token_offsets(self.tokenizer, self._texts(train)), self._speller()
+        masks = [
+            token_masks(text, marks, lambda raw: spell(clean(raw, self.setup.cleaning)), places)
+            for text, marks, places in zip(train.raw_texts, train.rationale_masks, offsets, strict=True)
+        ]
+        pairs = zip(masks, self.tokenize(train), strict=True)
+        return [mask if len(mask) == len(ids) else np.full(len(ids), UNKNOWN) for mask, ids in pairs]
 
     @property
-    def _limit(self) -> int:
-        # RoBERTa keeps two of its positions for padding.
-        positions = getattr(self.config, "max_position_embeddings", np.inf) - 2
-        return int(min(self.settings.max_length, self.tokenizer.model_max_length, positions))
+    def token_limit(self) -> int:
+        # RoBERTa keeps two of its positions for padding. XLNet's are -1, and an unset limit is 1e30.
+        positions = (getattr(self.config, "max_position_embeddings", None) or 0) - 2
+        limits = [limit for limit in (positions, self.tokenizer.model_max_length) if 0 < limit < 1e9]
+        return int(min(limits, default=self.settings.max_length or LONGEST))
 
-    def _split(self, inputs: Inputs, **options: bool) -> Any:
-        # A text that spells out "[SEP]" or "<pad>" is only text.
-        texts = inputs.texts(self.setup.cleaning)
-        return self.tokenizer(
-            texts, truncation=True, max_length=self._limit, split_special_tokens=True, **options
-        )
+    def kept_at_the_end(self, length: int) -> int:
+        before, after = tokenizing.frame(self.tokenizer)
+        return length - before if self.tokenizer.truncation_side == "left" else after
 
+    @property
+    def _source(self) -> tuple[str, str | None]:
+        return self.settings.checkpoint, resolve_revision(self.settings.checkpoint, self.settings.revision)
 
-def _pretrained(checkpoint: str) -> tuple[Any, Any]:
-    try:
-        return (
-            transformers.AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=False),
-            transformers.AutoModel.from_pretrained(checkpoint, dtype=torch.float32, trust_remote_code=False),
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"the encoder '{checkpoint}' could not be loaded: {str(error).splitlines()[0]} Check the name on "
-            "huggingface.co. Without a network, download it elsewhere and give its folder as 'checkpoint'."
-        ) from None
+    def _texts(self, inputs: Inputs) -> list[str]:
+        return list(map(self._speller(), inputs.texts(self.setup.cleaning)))
 
-
-@cache
-def _count_parameters(checkpoint: str) -> int:
-    return _pretrained(checkpoint)[1].num_parameters()
+    def _speller(self) -> Callable[[str], str]:
+        """From a cleaned text to the one that the tokeniser gets."""
+        name = tokenizing.symbol_namer(self.tokenizer) if self.setup.cleaning == "light" else str
+        return lambda text: tokenizing.broken_up(name(text), self.spellable)

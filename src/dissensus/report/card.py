@@ -11,6 +11,7 @@ from dissensus.evaluation.scoring import Figures, sample_figures
 from dissensus.evaluation.subgroups import subgroup_figures
 from dissensus.render.formats import counted, joined
 from dissensus.render.table import Cell, Table, markdown_text, to_markdown
+from dissensus.report.sections.models import describe_cut
 from dissensus.report.sections.review import (
     aim,
     budget_table,
@@ -166,10 +167,12 @@ def _limits(results: StudyResults, candidate: Candidate, figures: Figures, whole
         limits[-1] += (
             f" Where annotators disagreed, its accuracy is {figures['disagreed', 'accuracy'][0].value:.0%}."
         )
-    if study.cleaning == "social":
+    if evaluation.cleaning == "social":
         limits.append(
             "It does not see letter case, emoji, punctuation, or what links, mentions and hashtags say."
         )
+    if evaluation.cut:
+        limits.append(describe_cut(study, evaluation, "It"))
     if later := [
         c for c in study.conditions[evaluation.condition].metadata if study.metadata[c].known == "later"
     ]:

@@ -1,6 +1,7 @@
 """All that `evaluate` asks of a fitted model, so that `compare` needs none."""
 
 import time
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.corpus.tasks import find_label
+from dissensus.corpus.text import Cleaning, common_words
 from dissensus.models.base import Model
 from dissensus.models.composite import CompositeModel
 from dissensus.serving.predictor import Predictor
@@ -19,6 +21,11 @@ from dissensus.stats.truth import Truth
 from dissensus.tracking.curated import Curated
 
 _SHUFFLES = 3
+
+
+@lru_cache(maxsize=1)
+def _known_words(curated: Curated, condition: str, cleaning: Cleaning) -> frozenset[str]:
+    return common_words(curated.training(condition).texts(cleaning))
 
 
 class HeldOutAnswers:
@@ -89,7 +96,8 @@ class HeldOutAnswers:
             find_label(name, truth.classes): share
             for name, share in study.task_of(self.condition).threshold.items()
         }
-        return Predictor(model, rule, review, curated.known_words(self.condition), threshold)
+        known_words = _known_words(curated, self.condition, model.setup.cleaning)
+        return Predictor(model, rule, review, known_words, threshold)
 
     def _table(self, raw: np.ndarray, items: Dataset, **columns: object) -> pd.DataFrame:
         return (

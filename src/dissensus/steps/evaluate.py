@@ -68,6 +68,7 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
         if of_trial is not None and objective.needs == "decisions" and not point:
             metrics[f"val_{objective.name}"] = of_trial
         metrics |= as_metrics("test", scores) | predictor.model.own_metrics
+        metrics |= cut._asdict() if (cut := predictor.model.cut(answers.items)) else {}
         metrics |= {
             "temperature": predictor.rule.calibration.temperature,
             "fit_seconds": fit.metrics["fit_seconds"],

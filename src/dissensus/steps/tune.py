@@ -123,7 +123,9 @@ def _check_search(job: SearchJob) -> int:
     """Returns the size of its largest model."""
     search, curated = job.search, job.search.curated
     family, setup = model_class(search.spec.family), search.setup()
-    models = [family(setup, search.spec.settings | values) for values in job.space.extremes]
+    if "revision" in job.space.distributions:
+        raise InputError("a search has one 'revision'. Put it under 'settings', with a model for each.")
+    models = [family(setup, job.settings_with(values)) for values in job.space.extremes]
     for model in models:
         model.prepare()
     if folds := search.spec.folds:

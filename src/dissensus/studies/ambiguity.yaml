@@ -5,6 +5,8 @@ description: >-
   posts that have a majority label, with two classes or with three.
 
 objective: f1_weighted
+cleaning: social
+long_texts: start
 
 corpus:
   layout: hatexplain

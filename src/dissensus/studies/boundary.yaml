@@ -18,6 +18,7 @@ corpus:
 
 split: {source: published, copies: keep}
 cleaning: none  # the posts are already lower case, with placeholders
+long_texts: start
 
 conditions:
   hard: {target: hard}

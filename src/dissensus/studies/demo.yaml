@@ -5,6 +5,8 @@ description: >-
   without a network. Its figures say nothing about real data.
 
 objective: f1_weighted
+cleaning: social
+long_texts: start
 
 corpus:
   layout: simulated

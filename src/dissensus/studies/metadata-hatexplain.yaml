@@ -6,6 +6,8 @@ description: >-
   comes from the labelling itself, so it shows what a leak looks like.
 
 objective: f1_weighted
+cleaning: social
+long_texts: start
 
 corpus:
   layout: hatexplain

@@ -6,6 +6,8 @@ description: >-
   number of annotators, which comes from the labelling itself, so it leaks.
 
 objective: f1_weighted
+cleaning: social
+long_texts: start
 
 # The file needs a Kaggle account. Pass train.csv of "Jigsaw Unintended Bias in Toxicity Classification" as --data.
 corpus:

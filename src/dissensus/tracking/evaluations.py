@@ -14,6 +14,7 @@ from dissensus.stats.metric import Scored
 from dissensus.stats.predictions import Predictions
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
+from dissensus.tracking.incumbents import latest_incumbents, read_incumbent
 from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Outcome, find_outcomes, settings_of
 
@@ -45,6 +46,7 @@ class Finished:
             self.models,
             evaluations,
             inapplicable,
+            incumbents=[read_incumbent(self.curated, run) for run in latest_incumbents(self.curated)],
         )
 
 
@@ -120,6 +122,11 @@ def read_evaluation(outcome: Outcome, run: Run, champion: bool) -> Evaluation:
         failed_trials=outcome.failed,
         validation_score=validation_score(search.curated, search.condition, run),
         tuned_for=search.metric.title,
+        cleaning=search.setup().cleaning,
+        earlier_defaults=search.earlier_defaults,
+        cut=(int(run.metrics["max_length"]), run.metrics["cut_share"])
+        if "cut_share" in run.metrics
+        else None,
         point=operating_point(run),
         champion=champion,
         temperature=run.metrics["temperature"],

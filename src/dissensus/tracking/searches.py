@@ -28,13 +28,21 @@ class Search:
     spec: ModelSpec
     objective: str
     members: tuple["Outcome", ...] = ()  # of an ensemble or a cascade
+    earlier: tuple[str, ...] = ()  # study keys that have the default of earlier releases in this search
 
     @property
     def name(self) -> str:
         return f"{self.condition}/{self.model}"
 
     def setup(self, repeat: int = 0) -> Setup:
-        return self.curated.setup(self.condition, repeat).model_copy(update={"objective": self.objective})
+        own = {"objective": self.objective}
+        if self.spec.supports.epochs:  # other models read a text whole
+            own["long_texts"] = self.curated.study.long_texts
+        return self.curated.setup(self.condition, repeat).model_copy(update=own | self.earlier_defaults)
+
+    @property
+    def earlier_defaults(self) -> dict[str, str]:
+        return {name: Setup.model_fields[name].default for name in self.earlier}
 
     @cached_property
     def metric(self) -> Metric:
@@ -151,23 +159,30 @@ def read_outcome(search: Search, key: str) -> Outcome:
 def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: list[str]) -> list[Outcome]:
     """The searches among these that have a winner, in the order given.
 
-    Until a model is tuned for the study's objective, its search for the last other one stands.
+    Until a model is tuned for the study's objective, its search for the last other one stands. So does
+    a search that read its texts by the defaults of earlier releases, where the study names no others.
     """
     runs = curated.store.by_use(step="search")
     keys = {(run.tags["settings"], objective_of(run)): run.tags["key"] for run in reversed(runs)}
     outcomes: list[Outcome] = []
     for condition, model in product(conditions, models):
-        earlier = [objective_of(run) for run in runs if run.tags["condition"] == condition]
+        used = [objective_of(run) for run in runs if run.tags["condition"] == condition]
         known = metrics_for(curated.classes(condition), ordinal=True)
-        objectives = dict.fromkeys([curated.objective(condition).name, *filter(known.get, earlier)])
+        objectives = dict.fromkeys([curated.objective(condition).name, *filter(known.get, used)])
         searches = (
-            replace(s, objective=name)
+            replace(s, objective=name, earlier=earlier)
             for s in _searches(curated, plan, condition, model)
+            for earlier in ((), _changed_defaults(s))
             for name in objectives
         )
         found = (read_outcome(s, key) for s in searches if (key := keys.get((s.settings_key, s.objective))))
         outcomes += islice((outcome for outcome in found if outcome.winner), 1)
     return outcomes
+
+
+def _changed_defaults(search: Search) -> tuple[str, ...]:
+    names = ["cleaning", *(["long_texts"] if search.spec.supports.epochs else [])]
+    return tuple(name for name in names if name not in search.curated.study.model_fields_set)
 
 
 def planned_search(curated: Curated, plan: Plan, condition: str, model: str) -> Search:

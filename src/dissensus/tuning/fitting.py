@@ -70,6 +70,8 @@ def _fit_and_score(
         rules = _rules(validation.whole.truth, raw)
         predictor = Predictor(model, next(r for r, alike in rules if objective.name in alike))
         metrics = {"temperature": predictor.rule.calibration.temperature, "fit_seconds": seconds}
+        if cut := model.cut(task.data.train):
+            metrics |= {"max_length": cut.max_length, "train_cut_share": cut.cut_share}
         for rule, alike in rules:
             served = Scored(validation.truth, rule(raw, validation.truth.classes))
             metrics |= as_metrics("val", evaluate(served, alike.values()))
@@ -121,7 +123,8 @@ def _fit(task: FitTask, train: Dataset, callback: Callback) -> list[tuple[Model,
     started = time.perf_counter()
     model.fit(train, task.data.validation.counted_by(task.setup.metric), callback)
     seconds = time.perf_counter() - started
-    model.settings = family(task.setup, largest).settings  # without the place of the copy
+    if task.checkpoint:  # without the place of the copy
+        model.settings = model.settings.model_copy(update={"checkpoint": largest["checkpoint"]})
     return [
         (model if settings is largest else model.shortened(settings), seconds * count / max(counts))
         for settings, count in zip(task.variants, counts, strict=True)

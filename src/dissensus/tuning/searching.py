@@ -62,12 +62,26 @@ class SearchJob:
         self.keeps_all = search.spec.supports.epochs and study.keep_weights == "all"
         wanted = 0 if self.only_repeats else self.space.size
         self._fitted_again: set[int] = set()
+        self._revisions = {
+            self._named_in(search.spec.settings | self.space.draw(number)): revision
+            for number, run in self.outcome.trials.items()
+            if (revision := settings_of(run).get("revision"))
+        }
         self.missing_trials = [
             n for n in range(wanted) if n not in self.outcome.trials
         ] or self._lost_leader()
         self._with_weights = {n: run for n, run in self.outcome.whole_trials.items() if has_model(run)}
         self._curve = cache(lambda run_id: self.store.curve(run_id, epoch_curve(search.metric)))
         self._repeats: list[int] | None = None  # known once the winner is
+
+    def settings_with(self, drawn: dict[str, Any]) -> dict[str, Any]:
+        """An encoder stays at the revision of the search's first trial, whatever is published since."""
+        settings = self.search.spec.settings | drawn
+        if earlier := self._revisions.get(self._named_in(settings)):
+            return settings | {"revision": earlier}
+        return (
+            settings | model_class(self.search.spec.family)(self.search.setup(), settings).resolved_settings()
+        )
 
     def missing_repeats(self) -> list[int]:
         if self.seeds == 1:
@@ -170,6 +184,10 @@ class SearchJob:
             del self.outcome.trials[number]
         return list(lost)
 
+    @staticmethod
+    def _named_in(settings: dict[str, Any]) -> tuple[object, object]:
+        return settings.get("checkpoint"), settings.get("revision")
+
     def _merit(self, fit: Fit) -> float:
         return self.search.metric.merit(fit.metrics["objective"])
 
@@ -177,7 +195,7 @@ class SearchJob:
         """The settings of these trials by number, in groups that differ in the nested setting alone."""
         groups: dict[object, dict[int, dict[str, Any]]] = defaultdict(dict)
         for number in numbers:
-            settings = self.search.spec.settings | self.space.draw(number)
+            settings = self.settings_with(self.space.draw(number))
             nested = model_class(self.search.spec.family).nested_setting
             rest = json.dumps({name: value for name, value in settings.items() if name != nested})
             groups[rest if nested in settings else number][number] = settings

@@ -1,6 +1,7 @@
 """What the neural families share. A family supplies a tokeniser and a body."""
 
 import json
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,7 +14,7 @@ from pydantic import Field, PositiveInt
 from safetensors.torch import load_file, save_file
 
 from dissensus.corpus.dataset import Dataset, Inputs
-from dissensus.models.base import Callback, Model, epoch_curve
+from dissensus.models.base import Callback, Cut, Model, epoch_curve
 from dissensus.models.family import NEURAL
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.neural.hardware import Hardware, choose_hardware
@@ -24,9 +25,12 @@ from dissensus.models.neural.training import DivergedError, TrainingSettings, tr
 from dissensus.stats.calibration import log_probabilities
 from dissensus.stats.decisions import as_objective
 
+LONGEST = 1_024  # tokens that are read by default where the network has no limit
+_SHORTEST, _ALWAYS_WHOLE, _LENGTH_STEP = 128, 512, 64
+
 
 class NeuralSettings(TrainingSettings):
-    max_length: int = Field(128, ge=8)
+    max_length: int | None = Field(None, ge=8)  # a fit sets it
     dropout: float = Field(0.1, ge=0, lt=1)
     mixed_precision: bool = True
     category_size: PositiveInt = 8
@@ -52,11 +56,44 @@ class NeuralModel(Model):
 
     @abstractmethod
     def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
-        """At least one token id for each text."""
+        """At least one token id for each text, however long."""
 
     def rationale_masks(self, train: Dataset) -> list[np.ndarray]:
         """For `Encoded.rationale_masks`; empty where the family does not learn from rationales."""
         return []
+
+    @property
+    def token_limit(self) -> int:
+        return self.settings.max_length or LONGEST
+
+    def kept_at_the_end(self, length: int) -> int:
+        """How many of a long text's last tokens stay where only its start is read."""
+        return 0
+
+    def cut(self, inputs: Inputs) -> Cut:
+        return Cut(self._length, float(np.mean([len(ids) > self._length for ids in self.tokenize(inputs)])))
+
+    @property
+    def _length(self) -> int:
+        return min(self.settings.max_length, self.token_limit)
+
+    def _length_for(self, train: Inputs) -> int:
+        if self.settings.max_length or self.setup.long_texts == "start":
+            return min(self.settings.max_length or _SHORTEST, self.token_limit)
+        lengths = [len(ids) for ids in self.tokenize(train)]
+        # Attention grows with the square of the length, so a few very long texts do not set it.
+        longest = min(max(lengths), max(_ALWAYS_WHOLE, np.quantile(lengths, 0.99)))
+        return min(max(_SHORTEST, _LENGTH_STEP * math.ceil(longest / _LENGTH_STEP)), self.token_limit)
+
+    def _shortened(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        length = self._length
+        if all(len(ids) <= length for ids in sequences):
+            return sequences
+        end = length // 2 if self.setup.long_texts == "ends" else self.kept_at_the_end(length)
+        return [
+            ids if len(ids) <= length else np.delete(ids, slice(length - end, len(ids) - end))
+            for ids in sequences
+        ]
 
     @cached_property
     def hardware(self) -> Hardware:
@@ -75,6 +112,7 @@ class NeuralModel(Model):
         torch.manual_seed(self.setup.seed)
         self.metadata = MetadataEncoder.learn(train, self.setup)
         self._assemble(self.new_body(train))
+        self.settings = self.settings.model_copy(update={"max_length": self._length_for(train)})
 
         def validate(epoch: int) -> float:
             raw, objective = self.predict_proba(validation), self.setup.metric
@@ -84,7 +122,8 @@ class NeuralModel(Model):
             return objective.merit(score)
 
         metadata = self.metadata.numbers(train), self.metadata.codes(train)
-        inputs, seed = Encoded(self.tokenize(train), *metadata, self.rationale_masks(train)), self.setup.seed
+        tokens, masks = self._shortened(self.tokenize(train)), self._shortened(self.rationale_masks(train))
+        inputs, seed = Encoded(tokens, *metadata, masks), self.setup.seed
         if inputs.rationale_masks:
             self.network.rationale_head = RationaleHead(
                 self.network.body.width, self.settings.rationale_weight
@@ -105,7 +144,7 @@ class NeuralModel(Model):
 
     def _read(self, inputs: Inputs) -> torch.Tensor:
         self.network.eval()
-        return self._reader.read(self.network.body, self.tokenize(inputs), self.hardware)
+        return self._reader.read(self.network.body, self._shortened(self.tokenize(inputs)), self.hardware)
 
     @torch.no_grad()
     def _decide(self, vectors: torch.Tensor, inputs: Inputs) -> np.ndarray:

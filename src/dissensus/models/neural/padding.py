@@ -38,3 +38,8 @@ def pad(sequences: Sequence[np.ndarray], pad_id: int, device: torch.device) -> t
     ids = np.full(mask.shape, pad_id)
     ids[mask] = np.concatenate(sequences)
     return torch.as_tensor(ids, device=device), torch.as_tensor(mask, device=device)
+
+
+def last_states(states: Tensor, mask: Tensor) -> Tensor:
+    """Of each row's last real token."""
+    return states[torch.arange(len(states), device=states.device), mask.sum(dim=1) - 1]

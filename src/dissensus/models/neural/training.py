@@ -15,6 +15,7 @@ from dissensus.models.neural.memory import if_it_fits, keeping_freed_memory, lac
 from dissensus.models.neural.network import Encoded, Network
 
 _STEPS_PER_POINT = 25  # reading the loss makes a GPU wait
+_SHORT_TEXT, _ATTENTION_CELLS = 128, 4 * 512**2
 
 
 class TrainingSettings(ModelSettings):
@@ -104,13 +105,22 @@ class _Gradients:
     def compute(self, rows: np.ndarray) -> Tensor:
         """Leave the gradient in the network's parameters, and return the loss."""
         while True:
-            parts = np.array_split(rows, math.ceil(len(rows) / self.micro_batch))
+            parts = np.array_split(
+                rows, max(math.ceil(len(rows) / self.micro_batch), self._least_parts(rows))
+            )
             if (loss := if_it_fits(self._accumulate, parts)) is not None:
                 return loss
             self.network.zero_grad()
             if len(parts[0]) == 1:
                 raise lack_of_memory()
             self.micro_batch = math.ceil(len(parts[0]) / 2)
+
+    def _least_parts(self, rows: np.ndarray) -> int:
+        """A CPU that runs out of memory raises nothing, so long texts are taken a few at a time."""
+        lengths = [len(self.inputs.tokens[row]) for row in rows]
+        if self.hardware.device.type != "cpu" or max(lengths) <= _SHORT_TEXT:
+            return 1
+        return min(len(rows), math.ceil(sum(lengths) * max(lengths) / _ATTENTION_CELLS))
 
     def _accumulate(self, parts: list[np.ndarray]) -> Tensor:
         targets = [_targets(self.dataset, rows) for rows in parts]

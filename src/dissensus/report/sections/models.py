@@ -13,6 +13,7 @@ from dissensus.render.table import Cell, Table
 from dissensus.report.shared import class_table, listed_metrics, share_table
 from dissensus.report.wording import PAIRED_NOTE, condition_name, paired_cells
 from dissensus.stats.metric import Metric
+from dissensus.studies.schema import Study
 
 
 def models_section(analysis: Analysis) -> Section:
@@ -32,7 +33,29 @@ def models_section(analysis: Analysis) -> Section:
         if champion := analysis.champions.get(condition):
             details += _champion_details(analysis, champion)
         blocks += [_ranking_table(analysis, condition, models), Folded(f"More on {name}", details)]
+    standing = [e for e in analysis.cells.values() if e.earlier_defaults]
+    if defaults := {key: value for e in standing for key, value in e.earlier_defaults.items()}:
+        fitted = joined(list(dict.fromkeys(e.model for e in standing)))
+        lines = joined([f"'{key}: {value}'" for key, value in defaults.items()])
+        note = (
+            f"Fitted with the defaults of an earlier release: {fitted}. 'dissensus run' tunes them with "
+            f"today's. To keep them, write {lines} in the study file."
+        )
+        blocks.insert(0, note)
     return Section("models", "All models", blocks)
+
+
+def describe_cut(study: Study, evaluation: Evaluation, subject: str) -> str:
+    length, share = evaluation.cut or (0, 0)
+    subject += ", in one of its members," if evaluation.members else ""
+    reads = f"{subject} reads up to {length:,} tokens of a text"
+    if not share:
+        return f"{reads}, and no held-out text has more."
+    if evaluation.members:
+        return f"{reads}, and {max(share, 0.001):.1%} of held-out texts have more."
+    ends = evaluation.earlier_defaults.get("long_texts", study.long_texts) == "ends"
+    kept = "both ends are" if ends else "the start is"
+    return f"{reads}; {max(share, 0.001):.1%} of held-out texts have more, and of those {kept} read."
 
 
 def _standing(evaluation: Evaluation, contrast: Contrast | None, objective: Metric) -> str:
@@ -72,6 +95,7 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
     )
     evaluated = [found for (own, _), found in analysis.cells.items() if own == condition]
     made_of = [f"The {found.model} combines {joined(found.members)}." for found in evaluated if found.members]
+    cuts = [describe_cut(analysis.study, e, e.model) for e in evaluated if e.cut and not e.members]
     return Table(
         f"models-{condition}",
         f"{condition_name(analysis.study, condition)}: {size:,} test items",
@@ -86,7 +110,7 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
             "Standing",
         ],
         rows,
-        " ".join([*made_of, PAIRED_NOTE.replace("within this table", "among the trained models")]),
+        " ".join([*made_of, *cuts, PAIRED_NOTE.replace("within this table", "among the trained models")]),
         strong_rows=tuple(i for i, model in enumerate(models) if champion and model == champion.model),
     )
 
