@@ -7,6 +7,18 @@ from typing import Any
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
+_claimed = False
+
+
+def claim_process() -> None:
+    """For the command and its workers. Elsewhere we neither tune malloc nor start workers unasked."""
+    global _claimed
+    _claimed = True
+
+
+def process_is_ours() -> bool:
+    return _claimed
+
 
 def available_cores() -> int:
     """Within the limits of a container or a batch job."""

@@ -24,7 +24,7 @@ def open_pool(workers: int, scheduler: str, neural: bool) -> Pool:
     if workers > 1 and workers > (cores := available_cores()):
         say(f"--workers is lowered to {cores}, the number of cores")
         workers = cores
-    return SerialPool() if workers == 1 else ProcessPool(workers, _gpus() if neural else [])
+    return SerialPool() if workers <= 1 else ProcessPool(workers, _gpus() if neural else [])
 
 
 def _gpus() -> list[str]:
