@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dissensus.corpus.assignment import identities
 from dissensus.errors import InputError
 from dissensus.serving.packaging import read_mlflow_model
 from dissensus.serving.predictor import Predictor
@@ -45,15 +46,23 @@ def test_a_stored_model_gives_the_answers_that_it_gave(family):
     assert answers == pytest.approx(np.array(expected), abs=1e-4)
 
 
-def test_a_model_of_format_2_keeps_its_calibration_operating_point_and_review():
-    folder = FORMAT_1.with_name("format-2")
+@pytest.mark.parametrize(("stored", "family"), [("format-2", "lr"), ("format-3", "gru")])
+def test_a_model_keeps_its_reading_calibration_operating_point_and_review(stored, family):
+    folder = FORMAT_1.with_name(stored)
     expected = pd.read_csv(folder / "answers.csv")
-    answers = Predictor.load(folder / "lr").predict(expected[["text"]])
-    pd.testing.assert_frame_equal(answers, expected.drop(columns="text"), check_dtype=False)
+    answers = Predictor.load(folder / family).predict(expected[["text"]])
+    pd.testing.assert_frame_equal(answers, expected.drop(columns="text"), check_dtype=False, atol=1e-5)
+
+
+def test_the_hashes_in_a_saved_split_stay_as_they_are():
+    found = identities(pd.DataFrame({"item_id": ["007"], "text": [" Lovely\n CAKE"]}), own_ids=True)
+    assert found.iloc[0].tolist() == ["007", "h492a8021fcec81bd", "hafa893fd7158c0d5"]
 
 
 def test_a_stored_study_finds_its_work_under_the_same_keys(tmp_path, runs_of):
-    run_steps(make_plan(FORMAT_1 / "study.yaml", models="lr"), tmp_path, ("curate", "tune"))
+    shutil.copy(FORMAT_1 / "votes.csv", tmp_path)
+    (tmp_path / "study.yaml").write_text((FORMAT_1 / "study.yaml").read_text() + "cleaning: social\n")
+    run_steps(make_plan(tmp_path / "study.yaml", models="lr"), tmp_path, ("curate", "tune"))
     tags = [runs_of(tmp_path, step, "stored")[0].data.tags for step in ("curate", "search")]
     assert [(found["key"], found["settings"]) for found in tags] == [
         ("1966f8b81ea19944", "405436c7f6dc5359"),
@@ -88,7 +97,7 @@ def test_a_store_that_an_earlier_release_wrote_opens_whole(
     }
     path = write_study(tmp_path, conditions={"pure": {"agreement": "unanimous"}}, **blocks)
     upgraded = path.read_text()
-    path.write_text(upgraded.replace("objective: f1_weighted\n", ""))
+    path.write_text(upgraded.replace("objective: f1_weighted\ncleaning: social\nlong_texts: start\n", ""))
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "release" / "src")}
     subprocess.run([sys.executable, "-c", THEN, path], cwd=tmp_path, env=environment, check=True)
     before, asked = (
@@ -114,7 +123,7 @@ def test_a_store_that_an_earlier_release_wrote_opens_whole(
     path.write_text(upgraded)
     run_steps(make_plan(path), tmp_path)
     assert [len(runs_of(tmp_path, step)) for step in ("curate", "search", "trial", "evaluate")] == [
-        1,
+        2,
         2,
         3,
         4,

@@ -1,6 +1,7 @@
 """A corpus that changes between runs: the split, the champion and the reports."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import mlflow
@@ -205,3 +206,29 @@ def test_published_test_items_that_are_in_training_are_counted_and_not_scored(tm
     run_case(tmp_path, "crossing", ("curate",))
     assert (parts(tmp_path, "case")["split"] == "test").sum() == 20
     assert "left out: 60 (test items with a copy" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rule", ["mace", "dawid-skene"])
+def test_labels_that_an_earlier_release_inferred_are_outdated(tmp_path, write_study, runs_of, rule, capsys):
+    plan = make_plan(write_study(tmp_path, models=LR, conditions={"weighed": {"train_rule": rule}}))
+    run_steps(plan, tmp_path, NO_REPORT[:3])
+    client = mlflow.MlflowClient(*[f"sqlite:///{tmp_path}/mlflow.db"] * 2)
+    for tag in ("draw", "parts", "reading"):  # as in the curations of earlier releases
+        client.delete_tag(runs_of(tmp_path, "curate")[0].info.run_id, tag)
+    run_steps(plan, tmp_path, ("compare", "register"))
+    assert "Outdated labels" in (tmp_path / "reports" / "small" / "report.html").read_text()
+    assert not client.search_registered_models()
+    with pytest.raises(InputError, match="outdated"):
+        run_steps(replace(plan, seeds=2), tmp_path, ("tune",))
+    run_steps(plan, tmp_path, NO_REPORT)
+    assert len(runs_of(tmp_path, "curate")) == 2
+    assert client.search_registered_models()
+
+
+def test_a_home_of_an_earlier_release_keeps_the_split_of_its_latest_curation(tmp_path, parts, runs_of):
+    run(tmp_path, posts(100, 0), steps=("curate",), split={"copies": "keep"})
+    before, client = parts(tmp_path)["split"], mlflow.MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
+    client.delete_tag(runs_of(tmp_path, "curate")[0].info.run_id, "draw")
+    shutil.rmtree(tmp_path / "splits")
+    run(tmp_path, posts(30, 1), posts(100, 0), steps=("curate",))
+    assert parts(tmp_path)["split"][before.index].equals(before)

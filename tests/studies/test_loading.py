@@ -88,7 +88,7 @@ def test_options_as_they_are_typed():
         ({"budget": "fast"}, "quick, full"),
         ({"trials": "0"}, "--trials takes"),
         ({"trials": "gru=x"}, "--trials takes"),
-        ({"workers": 0}, "--workers must"),
+        ({"workers": -1}, "--workers must"),
         ({"workers": 2, "scheduler": "tcp://127.0.0.1:8786"}, "Give one of them"),
         ({"seeds": 0}, "--seeds must"),
         ({"data": "nowhere.json"}, "does not exist"),

@@ -28,7 +28,12 @@ def study_command(name: str) -> Callable[..., None]:
             str, Option(metavar="N", help="Trials per random search: 5, or albert=1,gru=10.")
         ] = "",
         seeds: Annotated[int, Option(metavar="N", help="Fit each winner with this many seeds.")] = 1,
-        workers: Annotated[int, Option(metavar="N", help="Run this many trials at a time.")] = 1,
+        workers: Annotated[
+            int,
+            Option(
+                metavar="N", help="Trials at a time. By default one, or with a GPU what suits the machine."
+            ),
+        ] = 0,
         scheduler: Annotated[str, Option(metavar="ADDRESS", help="Run the trials on a Dask cluster.")] = "",
         home: Annotated[str, Option(metavar="DIR", help="The folder for the stores and reports.")] = "",
         promote: Annotated[

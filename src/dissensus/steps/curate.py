@@ -70,7 +70,7 @@ def _curation(plan: Plan, store: Store) -> Run:
     if len(split.record):
         save_record(store, study.split, split.record)
         dealt = f"{split.new:,} new items are dealt, and the others keep their parts"
-        say(f"Split: {dealt if len(record) else 'drawn anew'} ({split_file(store, study.split)})")
+        say(f"Split: {dealt if len(record) else 'drawn'} ({split_file(store, study.split)})")
     return run
 
 

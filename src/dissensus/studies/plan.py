@@ -20,7 +20,7 @@ class Plan:
     models: list[str]
     trials: dict[str, int] = field(default_factory=dict)
     seeds: int = 1
-    workers: int = 1
+    workers: int = 0
     scheduler: str = ""  # the address of a Dask scheduler
 
     def model_spec(self, name: str) -> ModelSpec:
@@ -67,7 +67,7 @@ def make_plan(
     conditions: str | None = None,
     trials: str | int | None = None,
     seeds: int = 1,
-    workers: int = 1,
+    workers: int = 0,
     scheduler: str = "",
 ) -> Plan:
     """The options are those of the command line, as they are typed there."""
@@ -86,8 +86,8 @@ def make_plan(
         raise InputError(f"--budget: {unknown('budget', budget, loaded.budgets)}")
     if not 1 <= seeds <= MAX_TRIALS:
         raise InputError(f"--seeds must be from 1 to {MAX_TRIALS:,}; got {seeds}.")
-    if workers < 1:
-        raise InputError(f"--workers must be 1 or more; got {workers}.")
+    if workers < 0:
+        raise InputError(f"--workers must be 1 or more, or 0 to suit the machine; got {workers}.")
     if workers > 1 and scheduler.strip():
         raise InputError("--workers is for this machine, and --scheduler for a cluster. Give one of them.")
     plan = Plan(

@@ -11,7 +11,6 @@ from dissensus.console import say
 from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.dataset import Dataset, Holdout, build_dataset
 from dissensus.corpus.readers import file_digests
-from dissensus.corpus.text import common_words
 from dissensus.errors import InputError
 from dissensus.evaluation.results import CuratedCondition, CuratedCorpus
 from dissensus.hashing import digest, table_digest
@@ -51,7 +50,6 @@ class Curated:
         self._tables: dict[str, pd.DataFrame] = {}
         self._serving_keys: dict[str, dict[str, str]] = {}
         self._digests: dict[tuple[str, str], str] = {}
-        self._known_words: dict[str, frozenset[str]] = {}
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -104,11 +102,6 @@ class Curated:
                 "serving": digest(rule, scoring, self.study.task_of(condition).threshold),
             }
         return self._serving_keys[condition]
-
-    def known_words(self, condition: str) -> frozenset[str]:
-        if condition not in self._known_words:
-            self._known_words = {condition: common_words(self.training(condition).texts(self.study.cleaning))}
-        return self._known_words[condition]
 
     def fingerprint(self, condition: str, *parts: str) -> str:
         return digest([self.summary["conditions"][condition]["fingerprints"][part] for part in parts])
