@@ -24,13 +24,18 @@ def check_output(out: Path, kind: str, is_own: Callable[[Path], bool], inputs: I
         raise InputError(f"{out}: this is the input, which is never overwritten. Give --out another name.")
     if not out.is_file():
         raise InputError(f"{out}: this exists and is no ordinary file. Give --out another name.")
-    with suppress(ValueError, OSError):
-        if not out.stat().st_size or is_own(out):
-            return
+    if not out.stat().st_size or is_of_kind(out, is_own):
+        return
     raise InputError(
         f"{out}: this file exists and is not {kind}, so it is not replaced. Give another --out, or move "
         "the file away."
     )
+
+
+def is_of_kind(path: Path, test: Callable[[Path], bool]) -> bool:
+    with suppress(ValueError, OSError):
+        return test(path)
+    return False
 
 
 def head(path: Path) -> str:

@@ -45,7 +45,7 @@ def test_two_classes_have_an_order_of_their_own(make_corpus):
 def test_harsher_texts_do_not_make_an_annotator_strict(make_corpus):
     corpus = make_corpus([{"p": "c", "q": "c"}, {"r": "a", "q": "a"}] * 25, ordinal=True)
     assert {row["strictness"]["value"] for row in people(corpus).values()} == {0}
-    assert "No annotator is clearly stricter" in audit_corpus(corpus).summary()
+    assert "No annotator leans clearly more towards “c”" in audit_corpus(corpus).summary()
 
 
 def test_planted_thresholds_are_found_in_order_and_by_attribute():

@@ -29,7 +29,7 @@ FORMULAS = ["=1+1", "+1", "-1+1", "@cook", " =2", "\tsoup", "a\rb", "a\u2028b", 
 def score(predictor, tmp_path):
     def score(columns, out="answers.jsonl", predictor=predictor, **options):
         pd.DataFrame(columns).to_parquet(tmp_path / "posts.parquet")
-        score_file(predictor, tmp_path / "posts.parquet", tmp_path / out, CorpusSpec(), **options)
+        score_file(predictor, tmp_path / out, CorpusSpec(path=tmp_path / "posts.parquet"), **options)
         return READERS[out.rpartition(".")[2]](tmp_path / out)
 
     return score
@@ -108,7 +108,7 @@ def test_chunks_are_written_before_the_rest_is_read(predictor, tmp_path, small_c
     written = []
     monkeypatch.setattr("pyarrow.csv.write_csv", lambda cells, *_: written.extend(cells["id"].to_pylist()))
     with pytest.raises(InputError, match="row 5"):
-        score_file(predictor, tmp_path / "posts.csv", tmp_path / "answers.csv", CorpusSpec())
+        score_file(predictor, tmp_path / "answers.csv", CorpusSpec(path=tmp_path / "posts.csv"))
     assert written == ["1", "2"]
 
 
@@ -163,7 +163,7 @@ def test_ids_survive_a_minus_sign_and_being_a_pandas_index(predictor, tmp_path, 
     pd.DataFrame({"text": ["a", "b", "c"]}, pd.RangeIndex(-10, 20, 10, name="id")).to_parquet(
         tmp_path / "a.parquet"
     )
-    score_file(predictor, tmp_path / "a.parquet", tmp_path / "a.csv", CorpusSpec())
+    score_file(predictor, tmp_path / "a.csv", CorpusSpec(path=tmp_path / "a.parquet"))
     assert pd.read_csv(tmp_path / "a.csv")["id"].tolist() == [-10, 0, 10]
 
 

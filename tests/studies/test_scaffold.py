@@ -99,7 +99,7 @@ def test_sorting_a_file_without_ids_keeps_its_split(tmp_path, published):
     for rows in (frame, frame[::-1]):
         study = load_study(dissensus.init(rows, tmp_path / "s.yaml", force=True, **WIDE))
         corpus = read_corpus(study.corpus)
-        parts.append(dict(zip(corpus.items["text"], split_corpus(corpus, study.split), strict=True)))
+        parts.append(split_corpus(corpus, study.split).corpus.items.set_index("text")["split"].to_dict())
     assert parts[0] == parts[1]
     assert len(set(parts[0].values())) == 3
 

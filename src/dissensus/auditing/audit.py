@@ -2,7 +2,7 @@
 
 import json
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dissensus.auditing.annotators import measure_annotators
+from dissensus.auditing.controls import measure_controls
 from dissensus.auditing.disagreement import measure_disagreement, most_contested, named_votes
 from dissensus.auditing.duplicates import measure_duplicates
 from dissensus.auditing.estimates import Record, json_safe
@@ -113,6 +114,7 @@ def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Aud
 
     measures = {
         "name": corpus.name,
+        "read": asdict(corpus.reading),
         "classes": corpus.classes,
         "ordinal": corpus.ordinal,
         "counted": corpus.counted,
@@ -124,6 +126,7 @@ def audit_corpus(corpus: Corpus, boundary: tuple[str, str] | None = None) -> Aud
         },
         "outside_splits": len(items) - sum(rows.sum() for rows in splits.values()) if splits else None,
         "annotators": measure_annotators(corpus, votes),
+        "controls": measure_controls(corpus),
         "rationales": measure_rationales(corpus, boundary),
         "duplicates": {
             **duplicates,

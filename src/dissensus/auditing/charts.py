@@ -86,7 +86,7 @@ def strictness(people: list[Record], towards: str) -> Figure:
             axes.plot(places[among], values[among], "o", color=colour, markersize=3, label=label)
     axes.axhline(0, color=MUTED, linewidth=0.8)
     axes.set(xlabel="Annotators, ranked", xticks=[])
-    axes.set_ylabel(f"Strictness\n(+ is towards {short_label(towards, 20, 1)})")
+    axes.set_ylabel(f"Lean towards\n“{short_label(towards, 20, 1)}”")
     axes.legend(loc="upper right")
     return figure
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
 from dissensus.auditing.estimates import Record
 from dissensus.auditing.wording import between, p_clause, quoted, signed, with_ends
+from dissensus.corpus.corpus import Reading
 from dissensus.errors import printable
 from dissensus.render.formats import count, counted, number, percent
 from dissensus.stats.significance import ALPHA
@@ -14,7 +15,6 @@ Finding = tuple[str, str]  # a headline and its evidence
 # Krippendorff's customary thresholds for reliable labels and for tentative conclusions.
 _RELIABLE, _TENTATIVE = 0.8, 0.667
 _FEWEST_ITEMS_TO_RANK_A_CLASS = 10
-_MOST_DROPS_IN_A_FINDING = 2
 
 
 def describe_size(audit: Record) -> str:
@@ -25,9 +25,14 @@ def describe_size(audit: Record) -> str:
     return ", ".join([*parts, counted(len(audit["classes"]), "class", "classes")])
 
 
+def describe_reading(audit: Record) -> list[str]:
+    return Reading(**audit["read"]).lines(audit["classes"], audit["dropped"])
+
+
 def summarise(audit: Record) -> str:
     name = audit["name"] + (" (simulated data)" if audit["simulated"] else "")
     lines = [f"{name}: {describe_size(audit)}"]
+    lines += [f"  {line}" for line in describe_reading(audit)]
     if audit["alpha"] is not None:
         lines.append(
             f"{count(audit['unanimous'])} unanimous, {count(audit['ties'])} tied, "
@@ -36,12 +41,11 @@ def summarise(audit: Record) -> str:
         if ordinal := audit["agreement"]["alpha_ordinal"]:
             lines[-1] += f", ordinal {with_ends(ordinal)}"
     lines += [f"- {headline}" for headline, _ in findings(audit)]
-    lines += [f"    {entry}" for entry in _dropped(audit)]
     return "\n".join(map(printable, lines))
 
 
 def findings(audit: Record) -> list[Finding]:
-    parts = (_overall, _alpha, _boundary, _classes, _annotators, _rationales, _duplicates, _gaps)
+    parts = (_overall, _alpha, _boundary, _classes, _annotators, _controls, _rationales, _duplicates, _gaps)
     return [finding for part in parts for finding in part(audit)]
 
 
@@ -161,8 +165,18 @@ def _annotators(audit: Record) -> Iterator[Finding]:
         )
     else:
         yield (
-            "No annotator is clearly stricter or more lenient than the others.",
+            f"No annotator leans clearly more towards {quoted(strictness['towards'])} than the others.",
             f"Tested on {rated}. {load}",
+        )
+
+
+def _controls(audit: Record) -> Iterator[Finding]:
+    if controls := audit["controls"]:
+        lowest = controls["each"][0]
+        yield (
+            f"{percent(controls['correct'] / controls['answers'])} of the control answers are right.",
+            f"That is {count(controls['correct'])} of {count(controls['answers'])}. The lowest score is "
+            f"{count(lowest['correct'])} of {count(lowest['answers'])}, by {quoted(lowest['annotator'])}.",
         )
 
 
@@ -192,13 +206,14 @@ def _duplicates(audit: Record) -> Iterator[Finding]:
     identical, alike = audit["duplicates"]["identical"], audit["duplicates"]["after_cleaning"]
     if alike["texts"]:
         evidence = (
-            f"Case, punctuation, links, mentions and hashtags are ignored; letter for letter it is "
+            f"That includes near-copies, such as retweets; letter for letter it is "
             f"{count(identical['texts'])}. Texts whose copies got different labels: "
             f"{count(alike['conflicting'])}."
         )
         if alike["crossing"]:
             evidence += (
-                f" Texts that cross the published split, which flatters scores: {count(alike['crossing'])}."
+                f" Texts that cross the published split: {count(alike['crossing'])}. A study does not score "
+                "their held-out copies."
             )
         yield f"{counted(alike['texts'], 'text occurs', 'texts occur')} more than once.", evidence
     if crossing := audit["duplicates"]["groups_crossing"]:
@@ -214,12 +229,3 @@ def _gaps(audit: Record) -> Iterator[Finding]:
             f"{counted(audit['single_vote'], 'item has', 'items have')} only one vote.",
             "An item with one vote counts neither as unanimous nor as disagreed.",
         )
-    if audit["dropped"]:
-        largest = _dropped(audit)[:_MOST_DROPS_IN_A_FINDING]
-        rest = ", and more in the last table" if len(audit["dropped"]) > len(largest) else ""
-        yield "Some of the input was left out.", f"{'; '.join(largest)}{rest}."
-
-
-def _dropped(audit: Record) -> list[str]:
-    ranked = sorted(audit["dropped"].items(), key=lambda entry: -entry[1])
-    return [f"{count(size)} {reason}" for reason, size in ranked]

@@ -3,7 +3,7 @@
 from dissensus.auditing import tables, wording
 from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
 from dissensus.auditing.estimates import Record
-from dissensus.auditing.findings import describe_size, findings
+from dissensus.auditing.findings import describe_reading, describe_size, findings
 from dissensus.render import formats
 from dissensus.render.content import Plot
 from dissensus.render.page import render_page
@@ -20,6 +20,7 @@ def render_audit(audit: Record, texts: dict[int, str], plots: dict[str, Plot]) -
         subtitle=describe_size(audit),
         simulated=audit["simulated"],
         audit=audit,
+        reading=describe_reading(audit),
         findings=findings(audit),
         charts={name: (embed(plot.figure), plot.caption) for name, plot in plots.items()},
         texts={

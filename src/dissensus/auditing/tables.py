@@ -4,7 +4,7 @@ import pandas as pd
 
 from dissensus.auditing.annotators import FEWEST_SHARED_VOTES
 from dissensus.auditing.estimates import Record
-from dissensus.auditing.wording import signed, vote_list, with_ends
+from dissensus.auditing.wording import quoted, signed, vote_list, with_ends
 from dissensus.render.formats import UNDEFINED, count, number, p_value, percent
 
 MOST_BOUNDARIES = 15
@@ -80,7 +80,7 @@ def boundaries(part: Record) -> pd.DataFrame:
 
 
 def rated(annotators: Record) -> list[Record]:
-    """Those with enough shared items, from the strictest down or else from the least agreeing up."""
+    """Those with enough shared items, by their lean down or else from the least agreeing up."""
     people = [person for person in annotators["each"] if person["shared"] >= FEWEST_SHARED_VOTES]
     if annotators["strictness"]:
         return sorted(people, key=lambda person: -person["strictness"]["value"])
@@ -101,7 +101,7 @@ def busiest_annotators(annotators: Record) -> pd.DataFrame:
 def _annotator_rows(people: list[Record], annotators: Record) -> pd.DataFrame:
     def tendency(person: Record) -> dict[str, str]:
         if annotators["strictness"]:
-            return {"Strictness": with_ends(person["strictness"], signed)}
+            return {_towards(annotators): with_ends(person["strictness"], signed)}
         return {"Leans towards": _lean(person["lean"], 1), "Leans away from": _lean(person["lean"], -1)}
 
     return pd.DataFrame(
@@ -113,6 +113,22 @@ def _annotator_rows(people: list[Record], annotators: Record) -> pd.DataFrame:
             "Kappa": number(person["kappa"]),
         }
         for person in people
+    )
+
+
+def _towards(annotators: Record) -> str:
+    """Whether that is strict or lenient depends on what the class means, so it is named."""
+    return f"Lean towards {quoted(annotators['strictness']['towards'])}"
+
+
+def controls(figures: Record) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Annotator": row["annotator"],
+            "Right": f"{count(row['correct'])} of {count(row['answers'])}",
+            "Score": with_ends(row["score"], percent),
+        }
+        for row in figures["each"][:MOST_ANNOTATORS]
     )
 
 
@@ -129,7 +145,7 @@ def attributes(annotators: Record) -> pd.DataFrame:
             "Attribute": row["attribute"],
             "Value": row["value"],
             "Annotators": count(row["annotators"]),
-            **({"Strictness": with_ends(row["strictness"], signed)} if row["strictness"] else {}),
+            **({_towards(annotators): with_ends(row["strictness"], signed)} if row["strictness"] else {}),
             "Agreement": with_ends(row["agreement"], percent),
         }
         for row in annotators["by_attribute"]
@@ -168,11 +184,10 @@ def duplicates(figures: Record) -> pd.DataFrame:
         }
         for name, row in (
             ("Letter for letter", figures["identical"]),
-            ("After cleaning", figures["after_cleaning"]),
+            ("With near-copies", figures["after_cleaning"]),
         )
     )
 
 
-def dropped(audit: Record) -> pd.DataFrame:
-    rows = [(reason, count(size)) for reason, size in audit["dropped"].items()]
-    return pd.DataFrame(rows, columns=["What and why", "Count"])
+def different_texts(copies: Record, texts: dict[int, str]) -> list[str]:
+    return list(dict.fromkeys(texts[item["position"]] for item in copies["items"]))

@@ -1,8 +1,8 @@
 """The commands that start from an annotation file: `audit` and `init`."""
 
-import csv
 import inspect
 import json
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dissensus.commas import split_list as split_list
 from dissensus.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -18,22 +19,30 @@ if TYPE_CHECKING:
 # Each option is a key of CorpusSpec, with its placeholder and its help. A placeholder with commas is a list.
 _PANELS = {
     "Columns": {
-        "text": ("COL", "The texts; by default the column 'text'."),
-        "item": ("COL", "Item ids. Without them a row is an item, or with --annotator a text."),
+        "text": ("COL", "The texts; by default the column 'text'. Several, as A,B, are joined."),
+        "item": (
+            "COL",
+            "Item ids, or A,B for their parts. Else a row is an item, or with --annotator a text.",
+        ),
+        "texts": ("FILE", "The texts, where they are apart from the votes; joined by --item."),
         "group": ("COL", "A thread or author, whose items stay in one split."),
-        "split": ("COL", "A published split: train, validation or test."),
+        "split": ("COL", "A published split: train, validation or test. 'none' ignores one."),
+        "blank_split": ("PART", "For items whose split is blank: train, validation, test or omit."),
         "metadata": ("A,B", "Metadata to keep; by default every column that is constant per item."),
         "attributes": ("A,B", "Columns that describe the annotator; by default they are recognised."),
+        "annotator_file": ("FILE", "A row per annotator, with their attributes."),
     },
-    "Votes (one layout; none for HateXplain, Jigsaw, Label Studio and LeWiDi)": {
-        "label": ("COL", "A row per vote, or a single label per text."),
-        "annotator": ("COL", "Who voted, with --label or --vote-list."),
+    "Votes (one layout; none for an annotation tool's export)": {
+        "label": ("COL", "A row per vote, or a single label per text. In an export, the question."),
+        "annotator": ("COL", "Who voted, with --label, --counts, --vote-list or --questions."),
+        "annotator_from": ("file|sheet", "Each file, or each sheet, is one annotator's."),
         "votes": ("A,B,C", "A column per annotator. 'label_*' is label_1, label_2 and so on."),
         "counts": ("A,B,C", "A column per class, with its number of votes."),
         "share": ("COL", "The share of positive votes."),
         "total": ("COL", "The number of votes behind --share."),
         "vote_list": ("COL", "All votes in one cell."),
-        "layout": ("NAME", "hatexplain, jigsaw, label-studio or lewidi, should it not be recognised."),
+        "questions": ("A,B,C", "A row per annotator and a column per item, as in 'Q*'."),
+        "layout": ("NAME", "The tool or corpus, such as mturk or lewidi, should it not be recognised."),
     },
     "Labels": {
         "classes": ("A,B,C", "The classes in order. Any other label is refused."),
@@ -42,7 +51,7 @@ _PANELS = {
     },
     "File": {
         "encoding": ("NAME", "For text that is not UTF-8, UTF-16 or Windows-1252."),
-        "sheet": ("NAME", "The sheet of a workbook, where several have the columns."),
+        "sheet": ("NAME", "The sheet, or the list in JSON, where several have the columns."),
         "decimal": ("MARK", "The decimal mark, where 1,234 could be read both ways."),
     },
 }
@@ -61,7 +70,7 @@ _LISTS = {name for options in _PANELS.values() for name, (shape, _) in options.i
 Data = Annotated[
     list[Path],
     typer.Argument(
-        metavar="DATA", help="An annotation file, a folder, or one file per split.", readable=False
+        metavar="DATA", help="Annotation files or a folder; train=FILE names a file's split.", readable=False
     ),
 ]
 
@@ -119,8 +128,9 @@ def audit(
     border = None if boundary is None else split_list(boundary)
     if border is not None and len(border) != 2:
         raise InputError(f"--boundary: '{boundary}' is not two classes. Write them as A,B.")
-    result = audit_corpus(read_corpus(corpus_spec(data, options)), (border[0], border[1]) if border else None)
-    stem = corpus_name([Source(path.absolute()) for path in data])
+    spec = corpus_spec(data, options)
+    result = audit_corpus(read_corpus(spec), (border[0], border[1]) if border else None)
+    stem = corpus_name([Source(path.absolute()) for path in spec.files])
     page = result.write(out or find_home(home).folder / "reports" / f"audit-{stem}")
     if as_json:
         typer.echo(json.dumps(result.to_dict(), indent=2))
@@ -145,10 +155,7 @@ def init(
     from dissensus.studies.scaffold import write_study
 
     scaffold = write_study(corpus_spec(data, options), out, name, force)
-    corpus = scaffold.corpus
-    typer.echo(f"Read {len(corpus.items):,} items with the classes {listing(corpus.classes)}.")
-    for reason, count in corpus.dropped.items():
-        typer.echo(f"  Left out: {count:,} {reason}")
+    typer.echo(scaffold.corpus.describe())
     for warning in scaffold.warnings:
         typer.echo(warning, err=True)
     typer.echo(f"Wrote {scaffold.path} with the conditions {listing(scaffold.conditions)}.")
@@ -160,14 +167,17 @@ def corpus_spec(data: list[Path], options: dict[str, Any]) -> "CorpusSpec":
 
     given = {name: value for name, value in options.items() if value is not None}
     lists = {name: split_list(given[name]) for name in _LISTS & set(given)}
-    return CorpusSpec.parse({**given, **lists, "path": data}, listing(data, 3))
+    return CorpusSpec.parse({**given, **lists, "path": _by_split(data)}, listing(data, 3))
 
 
-def split_list(text: str) -> list[str]:
-    """A name that holds a comma goes in double quotes, as in CSV."""
-    return [
-        name.strip()
-        for row in csv.reader(text.splitlines(), skipinitialspace=True)
-        for name in row
-        if name.strip()
-    ]
+def _by_split(data: list[Path]) -> list[Path] | dict[str, list[Path]]:
+    """`train=a.csv` names the split of a file."""
+    named = [None if path.exists() else re.fullmatch(r"([A-Za-z]+)=(.+)", str(path)) for path in data]
+    if not any(named):
+        return data
+    parts: dict[str, list[Path]] = {}
+    for path, found in zip(data, named, strict=True):
+        if found is None:
+            raise InputError(f"{path}: the other files have a split. Name its too, as in train={path}.")
+        parts.setdefault(found[1], []).append(Path(found[2]).expanduser())
+    return parts

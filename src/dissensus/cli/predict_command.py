@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from dissensus.cli.corpus_commands import corpus_spec, split_list, with_column_options
-from dissensus.errors import InputError, listing, printable
+from dissensus.errors import InputError, printable
 
 
 def _option(panel: str, shape: str, about: str, **limits: Any) -> Any:
@@ -23,9 +23,9 @@ def predict(
             help="models:/NAME@champion, models:/NAME/3, runs:/RUN/model or a model's folder.",
         ),
     ],
-    file: Annotated[
-        Path,
-        Argument(metavar="FILE", help="The texts, in any format that a corpus can have.", readable=False),
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE", help="The texts, in any format and shape of a corpus.", readable=False),
     ],
     out: Annotated[
         Path, Option(metavar="FILE", help="For the answers: .csv, .jsonl or .parquet.", readable=False)
@@ -41,9 +41,18 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Add the words that drove each decision.", rich_help_panel="Answers")
     ] = False,
-    text: Annotated[str | None, _option("Columns", "COL", "The texts; by default the column 'text'.")] = None,
+    text: Annotated[
+        str | None, _option("Columns", "COL", "The texts, or A,B to join; by default 'text'.")
+    ] = None,
     item: Annotated[
         str | None, _option("Columns", "COL", "Ids; by default a column such as 'id', else row numbers.")
+    ] = None,
+    texts: Annotated[
+        str | None, _option("Columns", "FILE", "The texts of the ids in --item, where they are apart.")
+    ] = None,
+    questions: Annotated[str | None, _option("Columns", "A,B", "A column per text, as in 'Q*'.")] = None,
+    annotator_from: Annotated[
+        str | None, _option("Columns", "file|sheet", "Each has the same texts, which are answered once.")
     ] = None,
     keep: Annotated[
         str | None, _option("Columns", "A,B", "More columns to copy to the output; '*' for all.")
@@ -55,18 +64,13 @@ def predict(
 ) -> None:
     """Label each text of a file, with probabilities and a flag for those that need a person."""
     from dissensus.console import say
-    from dissensus.corpus.readers.sources import locate
     from dissensus.serving.writing import check_answers_file
 
     if review_budget is not None and target_error is not None:
         raise InputError("--review-budget does not go with --target-error. Leave one of them out.")
-    spec = corpus_spec([file], {**options, "text": text, "item": item})
-    paths = [source.path for source in locate(spec)]
-    if len(paths) > 1:
-        raise InputError(
-            f"{file}: the folder holds {listing(path.name for path in paths)}. Name one of them."
-        )
-    check_answers_file(out, paths[0])
+    shapes = {"texts": texts, "questions": questions, "annotator_from": annotator_from}
+    spec = corpus_spec(files, {**options, "text": text, "item": item, **shapes})
+    check_answers_file(out, spec)
 
     from dissensus.render.formats import counted
     from dissensus.serving.batch import score_file
@@ -85,7 +89,6 @@ def predict(
             )
     scored = score_file(
         predictor,
-        paths[0],
         out,
         spec,
         params={"review_budget": review_budget, "target_error": target_error},

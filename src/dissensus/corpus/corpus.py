@@ -1,10 +1,39 @@
 """The two tables that every reader produces."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
+from dissensus.errors import listing, printable
+
 SPLITS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the files were understood. It holds no text of the corpus."""
+
+    layout: str = ""  # as `--layout` names it
+    format: str = ""  # in words
+    files: list[str] = field(default_factory=list)
+    columns: dict[str, list[str]] = field(default_factory=dict)  # by what they hold
+    passed_over: list[str] = field(default_factory=list)  # files and sheets beside those that were read
+
+    def lines(self, classes: Sequence[str], dropped: Mapping[str, int]) -> list[str]:
+        """For people, with the corpus's classes and what it left out."""
+        lines = []
+        if self.format:
+            columns = (f"{role}: {listing(names, 8)}" for role, names in self.columns.items())
+            lines += [
+                f"Format: {self.format}, from {listing(self.files, 5)}",
+                f"Columns: {'; '.join(columns)}",
+            ]
+        lines.append(f"Classes: {listing(classes)}")
+        largest_first = sorted(dropped.items(), key=lambda entry: -entry[1])
+        lines += [f"Left out: {count:,} {reason}" for reason, count in largest_first]
+        lines += [f"Not read: {listing(self.passed_over)}"] if self.passed_over else []
+        return list(map(printable, lines))
 
 
 @dataclass(frozen=True)
@@ -30,6 +59,15 @@ class Corpus:
     rationales: dict[str, list[list[int]]] = field(default_factory=dict)  # item id to 0/1 token masks
     dropped: dict[str, int] = field(default_factory=dict)  # what was left out and why, to how many
     own_ids: bool = True  # false where the files have no ids, and the items are numbered as they come
+    controls: pd.DataFrame | None = None  # `annotator` and `correct`, for each answer to a control task
+    reading: Reading = field(default_factory=Reading)
+
+    def describe(self) -> str:
+        """What was read, in a few lines."""
+        sizes = [f"{len(self.items):,} items"]
+        sizes += [f"{self.votes['weight'].sum():,.0f} votes"] if self.counted else []
+        sizes += [f"{self.votes['annotator'].nunique():,} annotators"] if self.has_annotators else []
+        return "\n  ".join([f"Read {', '.join(sizes)}", *self.reading.lines(self.classes, self.dropped)])
 
     @property
     def has_annotators(self) -> bool:

@@ -22,7 +22,6 @@ _EXPLAINED_BATCH_ROWS = 100  # each word costs as much as a row
 
 def score_file(
     predictor: Predictor,
-    path: Path,
     out: Path,
     spec: CorpusSpec,
     *,
@@ -31,9 +30,9 @@ def score_file(
     with_text: bool = True,
     explain: bool = False,
 ) -> Progress:
-    """Write an answer for each row of `path` to `out`. `spec` says how to read it."""
-    check_answers_file(out, path)
-    chunks = read_rows(path, spec, _column_kinds(predictor.model), keep, with_text)
+    """Write an answer for each row of the files in `spec` to `out`."""
+    check_answers_file(out, spec)
+    chunks = read_rows(spec, _column_kinds(predictor.model), keep, with_text)
     first = next(chunks)  # a wrong column is refused before any folder is made
     with Progress() as progress:
         write_answers(out, _answered(predictor, chain([first], chunks), params, explain, progress))

@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
+from dissensus.corpus.readers.sources import locate_all
+from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing
-from dissensus.outputs import check_output, head, replacing
+from dissensus.outputs import check_output, head, is_of_kind, replacing
 from dissensus.render.table import inert
 
 EXPLANATION = pa.list_(pa.struct([("word", pa.string()), ("weight", pa.float64())]))
@@ -23,12 +25,19 @@ _ANSWER = re.compile("p_|in_set_|needs_review$|explanation$")
 _JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
-def check_answers_file(out: Path, *sources: Path) -> None:
+def check_answers_file(out: Path, spec: CorpusSpec) -> None:
     if out.suffix.lower() not in _WRITERS:
         raise InputError(
             f"{out}: answers are not written in this format. End --out in one of {listing(_WRITERS)}."
         )
-    check_output(out, "a file of answers as predict left it", _holds_answers, sources)
+    files = [source.path for source in locate_all(spec)]
+    inputs = [*spec.files, *files, *spec.side_files.values()]
+    check_output(out, "a file of answers as predict left it", _holds_answers, inputs)
+    for file in files if len(files) > len(spec.files) else ():
+        if file.suffix.lower() in _WRITERS and is_of_kind(file, _holds_answers):
+            raise InputError(
+                f"{file}: these earlier answers would be read as texts. Name the files to score."
+            )
 
 
 def _holds_answers(path: Path) -> bool:

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +14,6 @@ import pyarrow.parquet as pq
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers import frame_cells, read_corpus, read_frame
 from dissensus.corpus.readers.layouts.jigsaw import THRESHOLD
-from dissensus.corpus.readers.recognition import recognise
-from dissensus.corpus.readers.sources import locate
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.tally import tally
 from dissensus.errors import InputError, listing, printable
@@ -46,9 +43,8 @@ def write_study(
     frame: pd.DataFrame | None = None,
 ) -> Scaffold:
     """Write a study of the files in `spec`, or of `frame`, which is then saved beside the study file."""
-    if frame is None:
-        spec = spec.model_copy(update={"layout": recognise(locate(spec), spec)})
     corpus = read_corpus(spec) if frame is None else read_frame(frame, spec)
+    spec = spec.model_copy(update={"layout": corpus.reading.layout or spec.layout})
     name = name or _slug(out.stem if out else corpus.name)
     out = out or Path(f"{name}.yaml")
     if out.suffix.lower() not in (".yaml", ".yml"):
@@ -68,7 +64,7 @@ def write_study(
     conditions, warnings = _conditions(corpus, votes, by_share)
     sections = [
         _heading(name, corpus, votes),
-        _corpus_block(spec, [copy] if copy else spec.files, out),
+        _corpus_block(spec.model_copy(update={"path": copy}) if copy else spec, out),
         _split_block(corpus),
         _task_block(corpus, by_share),
         _metadata_block(corpus),
@@ -149,6 +145,8 @@ def _rarest(corpus: Corpus, votes: Tally) -> str:
 
 def _heading(name: str, corpus: Corpus, votes: Tally) -> str:
     size = f"{len(corpus.items):,} items" + (f", {votes.totals.sum():,.0f} votes" if corpus.counted else "")
+    if "split" in corpus.items and (omitted := corpus.items["split"].isna().sum()):
+        size += f", of which {omitted:,} items are in no split and take no part"
     return (
         f"# {size}. Classes: {printable(listing(corpus.classes))}.\n"
         "# Every key is described in docs/own-data.md (corpus) and docs/study-files.md.\n"
@@ -156,15 +154,13 @@ def _heading(name: str, corpus: Corpus, votes: Tally) -> str:
     )
 
 
-def _corpus_block(spec: CorpusSpec, files: list[Path], out: Path) -> str:
-    paths: Any = [_seen_from(out, file) for file in files]
-    if isinstance(spec.path, dict):
-        paths = dict(zip(spec.path, paths, strict=True))
-    elif len(paths) == 1:
-        paths = paths[0]
-    settings = [f"  {key}: {one_line(value)}" for key, value in spec.reading().items()]
+def _corpus_block(spec: CorpusSpec, out: Path) -> str:
+    files = spec.relocated(lambda file: _seen_from(out, file))
+    path = files.pop("path")
+    path = path[0] if isinstance(path, list) and len(path) == 1 else path
+    settings = [f"  {key}: {one_line(value)}" for key, value in (files | spec.reading()).items()]
     return "\n".join(
-        ["corpus:", f"  path: {one_line(paths)}  # a relative path starts at this file", *settings]
+        ["corpus:", f"  path: {one_line(path)}  # a relative path starts at this file", *settings]
     )
 
 
@@ -187,7 +183,10 @@ def _split_block(corpus: Corpus) -> str:
     if published := _published_splits(corpus):
         by = "" if "validation" in published else ", by: text"
         return f"split: {{source: published{by}}}  # the corpus's own; 'stratified' draws a new one"
-    return "split: {source: stratified, shares: [0.6, 0.2, 0.2], by: text}  # train, validation, test"
+    lasting = "# Items keep their parts as the file grows. Another 'seed' here draws a new split.\n"
+    return (
+        lasting + "split: {source: stratified, shares: [0.6, 0.2, 0.2], by: text}  # train, validation, test"
+    )
 
 
 def _task_block(corpus: Corpus, by_share: bool) -> str:

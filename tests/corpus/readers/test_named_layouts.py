@@ -84,9 +84,9 @@ def test_label_studio_does_not_guess_the_question_or_the_choice(save, refusal):
         annotation(2, tone=["Cold"], topic=["Food"]),
     ]
     path = save(tasks(both), "export.json")
-    assert "tone, topic. Choose one with --label" in refusal(path)
+    assert "--label tone\n  for 'topic':  --label topic" in refusal(path)
     assert read_corpus(path, label="tone").classes == ("Cold", "Warm")
-    assert "record 1" in refusal(path, label="topic") and "several choices" in refusal(path, label="topic")
+    assert "record 1" in refusal(path, label="topic") and "multi-label" in refusal(path, label="topic")
 
 
 def lewidi(split, annotations="0,1"):

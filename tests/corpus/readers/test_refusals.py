@@ -71,7 +71,7 @@ CASES = [
         "the column 'n_all' is the sum of the others",
     ),
     ("text,v_ann,v_bob,v_gold\nsoup,a,b,a\n", {"votes": ["v_*"]}, "v_ann, v_bob, v_gold have none there"),
-    ("text,x,y\nsoup,['a'],['b']\n", {"votes": ["x", "y"]}, "row 2, column 'x': '['a']' is a list"),
+    ('text,x,y\nsoup,"[1, 2]",b\n', {"votes": ["x", "y"]}, "row 2, column 'x': '[1, 2]' holds several"),
     (
         "text,who,label\n" + "".join(f"dish {n},{who},id{n}\n" for n in range(30) for who in "xyz"),
         {"annotator": "who", "label": "label"},
@@ -135,7 +135,7 @@ def test_options_are_refused(save, refusal, options, expected):
 def test_paths_are_refused(save, refusal, tmp_path):
     first, _ = save(GOOD, "one.csv"), save(GOOD, "two.csv")
     assert "no such file" in refusal(tmp_path / "absent.csv", **LABEL)
-    assert "one.csv, two.csv. Name the file itself" in refusal(tmp_path, **LABEL)
+    assert "4 of 4 items repeat a text" in refusal(tmp_path, **LABEL)
     assert "named twice" in refusal([first, first], **LABEL)
     assert "unknown split 'holdout'" in refusal({"holdout": first}, **LABEL)
 
@@ -160,7 +160,7 @@ def test_two_fitting_sheets_need_a_choice(tmp_path, refusal):
     with pd.ExcelWriter(path) as workbook:
         for name in ("One", "Two"):
             pd.DataFrame({"text": name, "label": [0, 1]}).to_excel(workbook, sheet_name=name)
-    assert "One, Two all have the columns. Choose one with --sheet" in refusal(path, **LABEL)
+    assert "One, Two all have the columns" in refusal(path, **LABEL)
     assert set(read_corpus(path, sheet="two", **LABEL).items["text"]) == {"Two"}
 
 

@@ -25,7 +25,10 @@ def labelled(*labels):
         (["1", "1.0", "10", "2", "0,5", "0.50"], ("0.5", "1", "2", "10")),
         ([1, 1.0, 2.5, None, np.nan], ("1", "2.5")),
         ([True, False], ("false", "true")),
-        (["None", "NA", "null", "nan"], ("NA", "nan", "None", "null")),
+        (["None", "mild"], ("mild", "None")),
+        (["['a']", "[]", "[2]"], ("2", "a")),
+        (["Yes", "Yes, mostly", "No"], ("No", "Yes", "Yes, mostly")),
+        (["1", "1,5", "5", "nan"], ("1", "1.5", "5")),
     ],
 )
 def test_spellings_become_classes(labels, classes):

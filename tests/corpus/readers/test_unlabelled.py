@@ -30,7 +30,7 @@ def read(tmp_path, small_chunks):
     def read(content, name="posts.csv", metadata=None, keep=(), **options):
         if content is not None:
             (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
-        chunks = read_rows(tmp_path / name, CorpusSpec(**options), metadata or {}, keep)
+        chunks = read_rows(CorpusSpec(path=tmp_path / name, **options), metadata or {}, keep)
         return [pd.concat(part, ignore_index=True) for part in zip(*chunks, strict=True)]
 
     return read

@@ -1,21 +1,25 @@
 """A table and its ballots become a corpus, by the same rules for every layout."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.corpus import Corpus, Reading
 from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
-from dissensus.corpus.readers.items import NO_ITEM, has_ids, identify, one_per_item, split_cells
-from dissensus.corpus.readers.labels import settle_labels
+from dissensus.corpus.readers.items import NO_ITEM, has_ids, identify, item_columns, one_per_item
+from dissensus.corpus.readers.labels import cast_votes, settle_labels
 from dissensus.corpus.readers.other_columns import other_columns
+from dissensus.corpus.readers.repeats import refuse_scattered_votes, without_repeats
+from dissensus.corpus.readers.splits import settle_blanks, split_cells
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError
 
 
-def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec) -> Corpus:
+def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_ids: bool = True) -> Corpus:
+    """`named_ids` is false where the user did not vouch for `spec.item`."""
     texts = table.column(spec.text or "text", "text")
     if table.cells.empty:
         raise InputError(f"{table.name}: it is empty: there is a header but no rows. Export it again.")
@@ -24,14 +28,20 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec) -> Cor
             f"{table.name}: the column '{shared[0]}' is named for two of text, annotator and votes. "
             "Give each its own column."
         )
-    votes, classes = settle_labels(table, ballots, spec)
+    votes = cast_votes(table, ballots, spec)
     splits = split_cells(table, spec)
     owners, ids = identify(table, spec, texts, splits, ballots.rows_are_votes)
     items, used = _describe_items(table, spec, texts, splits, owners, ids)
     votes = _with_items(table, spec, votes, owners, items)
-    votes = _without_repeats(table, spec, votes, ids)
+    votes, classes = settle_labels(table, ballots, votes, spec)
+    votes = without_repeats(table, spec, votes, ids)
     votes = votes[votes["weight"] > 0].sort_values(["item", "row"], kind="stable")
     _check_classes(table, ballots, votes)
+    if not (spec.classes or ballots.classes):
+        classes = tuple(name for name in classes if name in set(votes["label"].unique()))
+    refuse_scattered_votes(table, spec, ballots, votes, items, named_ids)
+    if splits is not None:
+        items["split"] = settle_blanks(table, spec, items["split"], votes)
 
     metadata, annotators = other_columns(table, spec, ballots, [*used, *ballots.columns], owners, ids)
     voted = np.bincount(votes["item"], minlength=len(ids)) > 0
@@ -50,7 +60,32 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec) -> Cor
         annotators=None if annotators is None else annotators.reset_index(drop=True),
         dropped={reason: count for reason, count in table.dropped.items() if count},
         own_ids=has_ids(table, spec),
+        controls=table.controls,
+        reading=_reading(table, spec, ballots, splits, annotators),
     )
+
+
+def _reading(
+    table: Table,
+    spec: CorpusSpec,
+    ballots: Ballots,
+    splits: pd.Series | None,
+    annotators: pd.DataFrame | None,
+) -> Reading:
+    people = table.find(spec.annotator, "annotator") if spec.annotator else []
+    columns = {
+        "text": [spec.text or "text"],
+        "item": item_columns(table, spec),
+        "annotator": people,
+        "votes": [name for name in dict.fromkeys(ballots.columns) if name not in people],
+        "split": []
+        if splits is None
+        else [spec.split or ("file name" if table.origins[0].split else "split")],
+        "group": [spec.group] if spec.group else [],
+        "attributes": [] if annotators is None else list(annotators.columns[1:]),
+    }
+    files = [Path(origin.name).name for origin in table.origins]
+    return Reading(files=files, columns={role: names for role, names in columns.items() if names})
 
 
 def _describe_items(
@@ -69,8 +104,8 @@ def _describe_items(
         sources["group"] = (table.column(spec.group, "group"), "Keep each item in one group.")
     described = {key: one_per_item(table, cells, owners, ids, fix) for key, (cells, fix) in sources.items()}
     used = [str(cells.name) for cells, _ in sources.values()]
-    if spec.item is not None:
-        used += table.find(spec.item, "item")
+    if len(columns := item_columns(table, spec)) == 1:  # the parts of an id may be metadata too
+        used += columns
     return pd.DataFrame({"item_id": ids, **described}), used
 
 
@@ -87,29 +122,6 @@ def _with_items(
     kept = votes[votes["item"].isin(items.index[items["text"].notna()])]
     if kept.empty and len(votes):
         raise InputError(f"{table.name}: no vote has a text in '{spec.text or 'text'}'. Check --text.")
-    return kept
-
-
-def _without_repeats(table: Table, spec: CorpusSpec, votes: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
-    voter = ["item", "annotator", "slot"]
-    votes = votes.sort_values("row", kind="stable")
-    kept = votes.drop_duplicates(voter, keep="last" if spec.repeats == "last" else "first")
-    if len(kept) == len(votes):
-        return votes
-    distinct = votes.drop_duplicates([*voter, "label", "weight"])
-    conflicts = distinct[distinct.duplicated(voter, keep=False)]
-    if len(conflicts) and spec.repeats == "refuse":
-        first = conflicts.iloc[0]
-        rows = conflicts["row"][(conflicts[voter] == first[voter]).all(axis=1)]
-        whose = f" by '{first['annotator']}'" if first["annotator"] != ANONYMOUS else ""
-        more = conflicts["item"].nunique() - 1
-        raise InputError(
-            f"{table.where(rows)}: the item '{ids[first['item']]:.60}' has conflicting votes{whose}"
-            f"{f', and {more:,} more items have conflicts' if more else ''}. Remove one, or choose with "
-            "--repeats first or --repeats last."
-        )
-    table.dropped["repeats of an identical vote"] += len(votes) - len(distinct)
-    table.dropped[f"conflicting repeats (the {spec.repeats} vote counts)"] += len(distinct) - len(kept)
     return kept
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from dissensus.corpus.readers.lists import lists
 from dissensus.corpus.readers.spelling import fold, unify
 from dissensus.corpus.readers.table import Table
 
 ANONYMOUS = ""
+MULTI_LABEL = "holds several labels, as in a multi-label task, and a vote is for one class."
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,16 @@ def ballot_frame(
     return pd.DataFrame(columns).astype({"annotator": "str", "label": "str"})
 
 
-def single_labels(table: Table, labels: pd.Series) -> pd.Series:
-    """A word in brackets, such as [unsure], is a label like any other."""
-    lists = labels.str.fullmatch(r"""\[(.*[,"'].*|[\d\s.+-]*)\]""")
-    table.refuse(lists, labels, "is a list. Keep one label in the cell, or name the column with --vote-list.")
-    return labels
+def single_labels(table: Table, labels: pd.Series, remedy: str = "") -> pd.Series:
+    """A list of one is that label, and an empty list none. A word in brackets, as in [unsure], is a label."""
+    distinct = pd.Series(labels.unique(), dtype="str")
+    listed = distinct[distinct.str.fullmatch(r"""(?s)\[(.*[,"'].*|[\d\s.+-]*)\]""")].tolist()
+    if not listed:
+        return labels
+    members = {cell: list(filter(None, each)) for cell, each in zip(listed, lists(listed, ","), strict=True)}
+    several = labels.isin([cell for cell, each in members.items() if len(each) > 1])
+    table.refuse(several, labels, f"{MULTI_LABEL} Keep one label in the cell{remedy}.")
+    return labels.map({cell: "".join(each) for cell, each in members.items()}).fillna(labels).astype("str")
 
 
 def intact_ids(table: Table, ids: pd.Series) -> pd.Series:
@@ -52,4 +59,8 @@ def intact_ids(table: Table, ids: pd.Series) -> pd.Series:
 
 
 def annotator_ids(table: Table, ids: pd.Series) -> pd.Series:
-    return unify(intact_ids(table, ids), lambda name: fold(name).removesuffix(".0"))
+    return unify(intact_ids(table, ids), annotator_key)
+
+
+def annotator_key(name: str) -> str:
+    return fold(name).removesuffix(".0")

@@ -15,8 +15,8 @@ from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing
 
 _RESERVED = ("item_id", "text", "split", "group", "label", "annotator")
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-zA-Z]Id$|[a-z]ID$")
-_ANNOTATOR_NAME = re.compile("annotator|worker|rater|coder", re.IGNORECASE)
+ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-zA-Z]Id$|[a-z]ID$")
+ANNOTATOR_NAME = re.compile("annotator|worker|rater|coder", re.IGNORECASE)
 NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "inf", "-inf", "#div/0!", "#value!", "#ref!")
 
 
@@ -53,7 +53,7 @@ def other_columns(
             metadata[name] = values
     for cause, left_out in (
         ("that vary within an item", varying),
-        ("with a repeated name", sorted(repeated)),
+        ("with a repeated name", sorted(repeated - set(used))),
     ):
         table.dropped[f"columns {cause} ({listing(left_out)})"] += len(left_out)
 
@@ -66,7 +66,7 @@ def other_columns(
 
 def _describes_annotators(cells: pd.Series, people: np.ndarray, count: int, varies_in_items: bool) -> bool:
     values, contradicting = first_values(cells, people, count)
-    if _ANNOTATOR_NAME.search(str(cells.name)):  # people age, and answer a survey differently the next time
+    if ANNOTATOR_NAME.search(str(cells.name)):  # people age, and answer a survey differently the next time
         return varies_in_items or (not len(contradicting) and values.notna().any())
     return varies_in_items and not len(contradicting)
 
@@ -86,7 +86,7 @@ def _usual_values(table: Table, name: str, people: np.ndarray, count: int) -> pd
 def _typed(values: pd.Series, name: str, spec: CorpusSpec) -> pd.Series:
     """Floats if every value is a number or stands for none. Ids and codes stay text."""
     distinct = pd.Series(values.dropna().unique(), dtype="str")
-    if _ID_NAME.search(name) or distinct.str.fullmatch(r"0\d+|\d{16,}").any():
+    if ID_NAME.search(name) or distinct.str.fullmatch(r"0\d+|\d{16,}").any():
         return values
     if not all(could_be_number(text) or fold(text) in NO_NUMBER for text in distinct[:100]):
         return values  # spares long texts the full attempt

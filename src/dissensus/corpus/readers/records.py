@@ -6,7 +6,7 @@ from typing import Any
 
 from dissensus.corpus.readers.formats.json_files import json_records, record_chunks
 from dissensus.corpus.readers.sources import Source
-from dissensus.corpus.readers.table import Table, build_table
+from dissensus.corpus.readers.table import Table, build_table, with_authors
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError
 
@@ -16,9 +16,8 @@ RowsOf = Callable[[dict[str, Any], Source], list[Row]]
 
 def records_table(sources: Sequence[Source], spec: CorpusSpec, shape: str, rows_of: RowsOf) -> Table:
     """`shape` words what `rows_of` expects of a record, for the error where it meets something else."""
-    return build_table(
-        (str(s.path), s.split, record_chunks(s.path, _rows(s, spec, shape, rows_of))) for s in sources
-    )
+    parts = ((s.name, s.split, record_chunks(s.path, _rows(s, spec, shape, rows_of))) for s in sources)
+    return with_authors(build_table(parts), sources)
 
 
 def _rows(source: Source, spec: CorpusSpec, shape: str, rows_of: RowsOf) -> Iterator[tuple[int, Row]]:

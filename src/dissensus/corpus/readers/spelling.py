@@ -2,18 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
+from typing import TypeVar
 
 import pandas as pd
 
+Key = TypeVar("Key")
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[+-]?\d{1,2})?", re.ASCII)
 _SEPARATORS = re.compile("[ _-]+")
+EVAL = ("eval", "evaluation")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "trn"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev", "development"), "validation"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "development", *EVAL), "validation"),
     **dict.fromkeys(("test", "testing", "tst"), "test"),
 }
+
+
+def split_names(words: Mapping[Key, str]) -> dict[Key, str | None]:
+    """The split that each word stands for. Beside dev, eval may as well be the test split, so it is none."""
+    has_dev = any(SPLIT_NAMES.get(word) == "validation" and word not in EVAL for word in words.values())
+    return {key: None if has_dev and word in EVAL else SPLIT_NAMES.get(word) for key, word in words.items()}
 
 
 def fold(name: str) -> str:
@@ -21,6 +31,7 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+@lru_cache(2**12)
 def name_key(name: str) -> str:
     """The same for comment_text, Comment Text and commentText."""
     return _SEPARATORS.sub("", fold(name))

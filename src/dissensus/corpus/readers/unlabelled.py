@@ -3,27 +3,31 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dissensus.corpus.readers.formats import stream_chunks
+from dissensus.commas import split_list
+from dissensus.corpus.readers import whole_table
+from dissensus.corpus.readers.formats import check_table_size, stream_chunks
 from dissensus.corpus.readers.formats.opening import format_of, readable
+from dissensus.corpus.readers.items import EACH_ROW, ID_NAMES, has_ids, identify, item_columns
+from dissensus.corpus.readers.joins import joined_text
 from dissensus.corpus.readers.layouts import jigsaw
 from dissensus.corpus.readers.numbers import to_numbers
 from dissensus.corpus.readers.other_columns import NO_NUMBER
+from dissensus.corpus.readers.shapes import brought_together
+from dissensus.corpus.readers.sources import Source, locate_all
 from dissensus.corpus.readers.spelling import excerpt, fold, matching_names, tidy
-from dissensus.corpus.readers.table import Origin, Table
+from dissensus.corpus.readers.table import Table, build_table, with_authors
+from dissensus.corpus.readers.tools import MARKS, find_tool, for_items
 from dissensus.corpus.readers.unlabelled_json import json_rows
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing, unknown
 
 TEXT_NAMES = ("text", jigsaw.TEXT)
-ID_NAMES = ("item_id", "id", "post_id", "comment_id", "message_id", "tweet_id", "text_id", "case_id", "uuid")
 RENAMED = "source_"  # before a column whose own name is taken
-_ROW_NUMBER = "row"
 
 
 class Rows(NamedTuple):
@@ -32,27 +36,24 @@ class Rows(NamedTuple):
 
 
 def read_rows(
-    path: Path,
-    spec: CorpusSpec,
-    metadata: Mapping[str, str],
-    keep: Sequence[str] = (),
-    with_text: bool = True,
+    spec: CorpusSpec, metadata: Mapping[str, str], keep: Sequence[str] = (), with_text: bool = True
 ) -> Iterator[Rows]:
     """At least one chunk. `metadata` says of each column that the model needs: number, category or code."""
-    spec, tables = _tables(path, spec, [*metadata, *keep])
+    asked, others = spec, [*metadata, *keep]
+    spec, tables = _tables(spec, others, bool(keep))
     first = next(tables)
     text = _text_column(first, spec)
-    item = str(first.column(spec.item, "item").name) if spec.item else _first_of(first, ID_NAMES, "item")
+    items = item_columns(first, spec) if spec.item else [_first_of(first, ID_NAMES, "item")]
+    items = [name for name in items if name]
     kept = [name for pattern in keep for name in first.find(pattern, "keep")]
-    carried = list(dict.fromkeys(filter(None, [item, text if with_text else None, *kept])))
+    carried = list(dict.fromkeys([*items, *(text if with_text else []), *kept]))
     sources = {name: _metadata_column(first, name) for name in metadata}
-    comments = (
-        _comments_per_article(path, spec) if sources.get(jigsaw.COMMENT_COUNT) == jigsaw.ARTICLE else None
-    )
+    comments = _comments_per_article(asked) if sources.get(jigsaw.COMMENT_COUNT) == jigsaw.ARTICLE else None
     done = 0
     for table in chain([first], tables):
         # HateXplain's reader keeps blank tokens, because its rationales count them.
-        inputs = {"text": _cells(table, text) if spec.layout == "hatexplain" else tidy(_cells(table, text))}
+        parts = [_cells(table, name) for name in text]
+        inputs = {"text": joined_text(parts if spec.layout == "hatexplain" else list(map(tidy, parts)))}
         for name, source in sources.items():
             cells = tidy(_cells(table, source))
             if name == jigsaw.COMMENT_COUNT and comments is not None:
@@ -64,9 +65,9 @@ def read_rows(
             inputs[name] = cells
         index = table.cells.index
         shown = pd.DataFrame({name: _cells(table, name) for name in carried}, index)
-        if item is None:
-            shown = with_free_names(shown, [_ROW_NUMBER])
-            shown.insert(0, _ROW_NUMBER, index + done + 1)
+        if not items:
+            shown = with_free_names(shown, [EACH_ROW])
+            shown.insert(0, EACH_ROW, index + done + 1)
         done += len(index)
         yield Rows(pd.DataFrame(inputs), shown)
 
@@ -82,61 +83,98 @@ def with_free_names(columns: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame
     return columns.set_axis(names, axis=1)
 
 
-def _tables(path: Path, spec: CorpusSpec, others: Sequence[str]) -> tuple[CorpusSpec, Iterator[Table]]:
-    texts = [spec.text] if spec.text else list(TEXT_NAMES)
-    with readable(path):
-        kind = format_of(path)
+def _tables(
+    spec: CorpusSpec, others: Sequence[str], by_row: bool = True
+) -> tuple[CorpusSpec, Iterator[Table]]:
+    """Rows stream. Only where they must be brought together are the files read whole."""
+    sources = locate_all(spec)
+    implied, tables = _streamed(sources[0], spec, others)
+    first = next(tables)
+    tool = find_tool(first, spec)
+    is_export = tool is not None or (implied.layout == "label-studio" and len(sources) > 1)
+    if (
+        spec.questions
+        or spec.texts
+        or spec.annotator_from
+        or (is_export and not (spec.text or spec.item or by_row))
+    ):
+        return _items(sources, spec, implied.layout == "label-studio")
+    if tool and not (implied.text or any(map(first.has, TEXT_NAMES))):
+        implied = implied.model_copy(update={"text": tool.text_column(first)})
+    rest = (_checked(_streamed(source, spec, others)[1], first, implied) for source in sources[1:])
+    return implied, chain([first], tables, chain.from_iterable(rest))
+
+
+def _items(sources: Sequence[Source], spec: CorpusSpec, of_tasks: bool) -> tuple[CorpusSpec, Iterator[Table]]:
+    """The first row of each item, where the files have one for each vote."""
+    for source in sources:
+        check_table_size(source.path)
+    if of_tasks:
+        parts = [(s.name, None, json_rows(s.path, spec, list(TEXT_NAMES))[1]) for s in sources]
+        table = with_authors(build_table(parts), sources)
+        spec = spec.model_copy(update={"layout": "label-studio"})
+    else:
+        table = whole_table(sources, spec)
+    if tool := find_tool(table, spec):
+        table, spec = for_items(tool, table, spec)
+    table, spec = brought_together(table, spec)
+    owners, _ = identify(table, spec, table.column(spec.text or "text", "text"), None, by_text=True)
+    present, firsts = np.unique(owners, return_index=True)
+    update = {"item": spec.item if has_ids(table, spec) else EACH_ROW}
+    return spec.model_copy(update=update), iter([table.take(firsts[present >= 0])])
+
+
+def _streamed(source: Source, spec: CorpusSpec, others: Sequence[str]) -> tuple[CorpusSpec, Iterator[Table]]:
+    texts = [spec.text, *split_list(spec.text)] if spec.text else list(TEXT_NAMES)
+    spec = spec.model_copy(update={"sheet": source.sheet or spec.sheet})
+    with readable(source.path):
+        kind = format_of(source.path)
     if kind == "json":
-        spec, chunks = json_rows(path, spec, texts)
+        spec, chunks = json_rows(source.path, spec, texts)
     else:
         # The more columns are looked for, the less can a cell that reads "text" pass for the header.
-        chunks = stream_chunks(path, [*texts, *([spec.item] if spec.item else ID_NAMES), *others], spec)
+        wanted = [*texts, *spec.columns, *([] if spec.item else ID_NAMES), *others, *MARKS]
+        chunks = stream_chunks(source.path, list(dict.fromkeys(wanted)), spec)
     if (first := next(chunks, None)) is None:  # no records, so no columns that could be the wrong ones
         first = pd.DataFrame(
             columns=list(dict.fromkeys(filter(None, [spec.item, texts[0], *others]))), dtype="str"
         )
-    is_grid = kind in ("delimited", "xlsx")
-    return spec, (_table(path, chunk, is_grid) for chunk in chain([first], chunks))
+    # A chunk of records that are all empty has no columns, and a table needs one.
+    filled = (chunk if chunk.shape[1] else chunk.assign(text="") for chunk in chunks)
+    # In a grid, empty rows are layout. An empty record is a row.
+    verbatim: Literal["cells", "rows"] = "cells" if kind in ("delimited", "xlsx") else "rows"
+    return spec, (build_table([(source.name, None, [c])], verbatim=verbatim) for c in chain([first], filled))
 
 
-def _table(path: Path, chunk: pd.DataFrame, is_grid: bool) -> Table:
-    """In a grid, empty rows and repeats of the header are layout. A lone column's empty cell is a text."""
-    names = tidy(pd.Series(chunk.columns, dtype="str"))
-    cells = chunk.set_axis(pd.Index(names), axis=1).loc[:, (names != "").to_numpy()]
-    if is_grid and cells.shape[1] > 1:
-        blank, header = np.ones(len(cells), bool), np.ones(len(cells), bool)
-        for name, column in cells.items():
-            trimmed = column.str.strip()
-            blank &= (trimmed == "").to_numpy()
-            header &= (trimmed == name).to_numpy()
-        cells = cells[~(blank | header)]
-    origin = Origin(str(path), str(chunk.index.name), None, list(cells))
-    return Table(cells.reset_index(drop=True), [origin], np.zeros(len(cells), int), cells.index.to_numpy())
+def _checked(tables: Iterator[Table], first: Table, spec: CorpusSpec) -> Iterator[Table]:
+    """A further file must have the first one's texts, or all its rows would be answered as empty."""
+    own = next(tables)
+    for name in _text_column(first, spec):
+        own.column(name, "text")
+    return chain([own], tables)
 
 
 def _cells(table: Table, name: str) -> pd.Series:
     """Blank where the column is absent, as a key may be from a whole chunk of JSON records."""
-    if not matching_names(name, list(table.cells)):
+    if not table.has(name):
         return pd.Series("", table.cells.index, "str", name)
     return table.column(name, "keep")
 
 
 def _first_of(table: Table, names: Sequence[str], option: str) -> str | None:
-    present = (name for name in names if matching_names(name, list(table.cells)))
+    present = (name for name in names if table.has(name))
     return next((str(table.column(name, option).name) for name in present), None)
 
 
-def _text_column(table: Table, spec: CorpusSpec) -> str:
-    if table.cells.columns.empty:
-        raise InputError(f"{table.name}: it is empty: there are no columns and no rows. Export it again.")
+def _text_column(table: Table, spec: CorpusSpec) -> list[str]:
     if spec.text:
-        return str(table.column(spec.text, "text").name)
+        return table.parts(spec.text, "text")
     if (name := _first_of(table, TEXT_NAMES, "text")) is None:
         raise InputError(
             f"{table.name}: no column is named 'text'. Name the one that holds the texts with --text COL. "
             f"The columns are: {listing(map(excerpt, table.cells))}."
         )
-    return name
+    return [name]
 
 
 def _metadata_column(table: Table, name: str) -> str:
@@ -158,10 +196,10 @@ def _metadata_column(table: Table, name: str) -> str:
     )
 
 
-def _comments_per_article(path: Path, spec: CorpusSpec) -> Counter[str]:
+def _comments_per_article(spec: CorpusSpec) -> Counter[str]:
     """Jigsaw's reader counts them over the whole file, which takes a pass of its own."""
     comments: Counter[str] = Counter()
-    for table in _tables(path, spec, [jigsaw.ARTICLE])[1]:
+    for table in _tables(spec, [jigsaw.ARTICLE])[1]:
         comments.update(tidy(_cells(table, jigsaw.ARTICLE)).tolist())
     del comments[""]
     return comments

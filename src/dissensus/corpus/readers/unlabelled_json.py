@@ -1,6 +1,7 @@
 """JSON records as flat rows. A named layout is recognised by its texts, since new items have no votes."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -29,13 +30,15 @@ def json_rows(
         records = _flattened(path, records, "HateXplain post", hatexplain.unlabelled_row)
     elif isinstance(data := record.get("data"), dict) and not (has_text or _is_in_data(spec)):
         task_id = "task_id" if matching_names("id", list(data)) else "id"
-        implied = {"text": next(iter(data))} if len(data) == 1 else {}
+        implied = {"layout": "label-studio"} | ({"text": next(iter(data))} if len(data) == 1 else {})
         implied |= {"item": task_id} if "id" in record else {}
         records = _flattened(
             path, records, "Label Studio task", lambda task: {**task["data"], task_id: task.get("id")}
         )
     elif (set(record) >= lewidi.KEYS or isinstance(record.get("text"), dict)) and not is_nested:
-        records = _flattened(path, records, "LeWiDi item", lewidi.unlabelled_row)
+        records = _flattened(path, records, "LeWiDi item", partial(lewidi.unlabelled_row, spec=spec))
+        if lewidi.chosen_fields(lewidi.text_fields(record["text"]), spec):
+            spec = spec.model_copy(update={"text": None})
     unset = {option: value for option, value in implied.items() if getattr(spec, option) is None}
     return spec.model_copy(update=unset), record_chunks(path, records)
 

@@ -36,3 +36,8 @@ def check_table_size(path: Path) -> None:
             check_parquet_size(path)
         else:
             check_unpacked_size(path, MAX_TABLE_BYTES)
+
+
+def first_columns(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> list[str]:
+    first = next(stream_chunks(path, wanted, spec), None)
+    return [] if first is None else [name.strip() for name in first if name.strip()]

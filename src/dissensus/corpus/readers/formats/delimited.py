@@ -37,7 +37,8 @@ def delimited_chunks(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> Ite
         if delimiter == "\t":
             rows = _unswallowed(rows, len(header), path)
         # Without its columns the table is refused anyway, and that is the better message.
-        yield from grid_chunks(path, header, _rectangular(rows, header, delimiter, path) if found else ())
+        is_read = found or not wanted
+        yield from grid_chunks(path, header, _rectangular(rows, header, delimiter, path) if is_read else ())
 
 
 def _parse(lines: Iterable[str], delimiter: str, quotes: bool, strict: bool) -> Iterator[list[str]]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from dissensus.corpus.readers.advice import ambiguous, options
 from dissensus.corpus.readers.formats.cells import MAX_NESTING, text_cells
 from dissensus.corpus.readers.formats.opening import (
     CHUNK_ROWS,
@@ -21,11 +22,12 @@ from dissensus.corpus.readers.formats.opening import (
     open_text,
     readable,
 )
-from dissensus.corpus.readers.spelling import matching_names
+from dissensus.corpus.readers.spelling import fold, matching_names, split_names
 from dissensus.corpus.spec import CorpusSpec
-from dissensus.errors import InputError
+from dissensus.errors import InputError, listing, unknown
 
 _HEAD_CHARACTERS = 2**21
+_MOST_WRAPPER_KEYS = 50
 _TWO_OBJECT_LINES = re.compile(r"\s*\{[^\n]*\}\s*\n\s*\{")
 _KEY = re.compile(r'"(\w+)"\s*:')
 
@@ -47,7 +49,7 @@ def json_records(path: Path, wanted: Sequence[str], spec: CorpusSpec) -> Iterato
         if _TWO_OBJECT_LINES.match(_head(path, spec)):
             numbered = _lines(path, spec)
         else:
-            numbered = enumerate(_records(load_document(path, spec), wanted), 1)
+            numbered = enumerate(_records(load_document(path, spec), wanted, path, spec), 1)
         for number, record in numbered:
             if not isinstance(record, dict):
                 raise InputError(
@@ -81,7 +83,7 @@ def _lines(path: Path, spec: CorpusSpec) -> Iterator[tuple[int, Any]]:
                 yield number, _decode(line.rstrip("\n"), path, number)
 
 
-def _records(document: Any, wanted: Sequence[str]) -> list[Any]:
+def _records(document: Any, wanted: Sequence[str], path: Path, spec: CorpusSpec) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
@@ -91,14 +93,48 @@ def _records(document: Any, wanted: Sequence[str]) -> list[Any]:
         return [{name: column.get(key) for name, column in document.items()} for key in keys]
     if has_columns and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-    if has_columns:
-        return [document]
-    lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) == 1:  # as in {"version": 2, "data": [...]}
-        return lists[0]
-    if all(isinstance(value, dict) for value in values):
-        return [{"id": key, **value} for key, value in document.items()]
-    return [document]
+    is_keyed = not has_columns and all(isinstance(value, dict) for value in values)
+    records = [{"id": key, **value} for key, value in document.items()] if is_keyed else [document]
+    # A wrapper, as in {"version": 2, "data": [...]}, may hold a second list that describes the first.
+    lists = dict(_lists_of_records(document)) if records and len(document) <= _MOST_WRAPPER_KEYS else {}
+    fit = {name: _fit(members[0], wanted) for name, members in lists.items()}
+    own_fit = (
+        _fit(records[0], [n for n in wanted if n in lists or n.partition(".")[0] not in lists])
+        if lists
+        else 0
+    )
+    if not lists or (max(fit.values()) <= own_fit and (own_fit or (is_keyed and len(document) > 1))):
+        return records
+    if spec.sheet is not None:
+        if spec.sheet not in lists:
+            raise InputError(f"{path}: {unknown('list', spec.sheet, lists)}")
+        return lists[spec.sheet]
+    best = [name for name in lists if fit[name] == max(fit.values())]
+    longest = max(best, key=lambda name: len(lists[name]))
+    alike = [name for name in best if lists[name][0].keys() == lists[longest][0].keys()]
+    if len(alike) == 1:
+        return lists[longest]
+    splits = split_names({name: fold(name.rpartition(".")[2]) for name in alike})
+    if all(splits.values()):
+        return [{"split": splits[name], **record} for name in alike for record in lists[name]]
+    raise ambiguous(
+        f"{path}: the lists {listing(alike)} all hold such records.",
+        {f"to read '{name}'": options(sheet=name) for name in alike},
+    )
+
+
+def _lists_of_records(wrapper: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, value in wrapper.items():
+        if isinstance(value, list) and value and all(isinstance(member, dict) for member in value):
+            yield prefix + key, value
+        elif isinstance(value, dict) and not prefix:
+            yield from _lists_of_records(value, f"{key}.")
+
+
+def _fit(record: dict[str, Any], wanted: Sequence[str]) -> int:
+    """How many of the `wanted` columns, which may be named with dots, begin in this record."""
+    keys = list(record)
+    return sum(bool(matching_names(n, keys) or matching_names(n.partition(".")[0], keys)) for n in wanted)
 
 
 class _RepeatedKey(Exception):

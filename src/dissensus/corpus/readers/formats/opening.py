@@ -41,11 +41,24 @@ def plain_name(path: Path) -> Path:
     return Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name)
 
 
+def archive_of(path: Path) -> Path | None:
+    """Of a path such as export.zip/anna.jsonl."""
+    return next((part for part in path.parents if part.suffix.lower() == ".zip" and part.is_file()), None)
+
+
+def members_of(path: Path) -> list[Path]:
+    """The files of a zip archive; none for any other file."""
+    if path.suffix.lower() != ".zip":
+        return []
+    with zipfile.ZipFile(path) as archive:
+        return [path / member.filename.lstrip("/") for member in _files_in(archive)]
+
+
 def format_of(path: Path) -> str:
     inner = plain_name(path)
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
-            inner = Path(_only_member(archive, path))
+            inner = Path(_member(archive, path).filename)
     if inner.suffix.lower() not in FORMATS:
         raise InputError(
             f"{path}: the name does not end in a known format. Save the file as one of {listing(FORMATS)}, "
@@ -75,8 +88,8 @@ def readable(path: Path) -> Iterator[None]:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     suffix = path.suffix.lower()
-    if suffix == ".zip":
-        with zipfile.ZipFile(path) as archive, archive.open(_only_member(archive, path)) as member:
+    if zipped := _zip_file(path):
+        with zipfile.ZipFile(zipped) as archive, archive.open(_member(archive, path)) as member:
             yield member
     elif suffix == ".zst":
         with io.BufferedReader(pa.input_stream(path, compression="zstd")) as unpacked:
@@ -90,7 +103,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def open_seekable(path: Path, limit: int) -> Iterator[IO[bytes]]:
     """For the formats that keep their table of contents at the end."""
-    packed = path.suffix.lower() in COMPRESSIONS
+    packed = path.suffix.lower() in COMPRESSIONS or archive_of(path)
     if packed:
         check_unpacked_size(path, limit)
     with open_bytes(path) as stream:
@@ -113,11 +126,10 @@ def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
 
 def check_unpacked_size(path: Path, limit: int) -> None:
     """Before anything is kept in memory. Only a zip file says reliably how much it holds."""
-    size = path.stat().st_size
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            size = archive.getinfo(_only_member(archive, path)).file_size
-    elif path.suffix.lower() in COMPRESSIONS and size <= limit:
+    if zipped := _zip_file(path):
+        with zipfile.ZipFile(zipped) as archive:
+            size = _member(archive, path).file_size
+    elif (size := path.stat().st_size) <= limit and path.suffix.lower() in COMPRESSIONS:
         with open_bytes(path) as stream:
             size = 0
             while size <= limit and (block := stream.read(2**20)):
@@ -173,10 +185,20 @@ def _is_utf8(sample: bytes, path: Path) -> bool:
     return True
 
 
-def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
-    members = [m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX/"))]
+def _zip_file(path: Path) -> Path | None:
+    return archive_of(path) or (path if path.suffix.lower() == ".zip" else None)
+
+
+def _files_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX/"))]
+
+
+def _member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:
+    members = _files_in(archive)
+    if outer := archive_of(path):
+        members = [member for member in members if outer / member.filename.lstrip("/") == path]
     if len(members) != 1:
         raise InputError(f"{path}: the archive holds {len(members)} files, not one. Unpack it first.")
     if members[0].flag_bits & 1 or members[0].compress_type not in (0, 8, 12, 14):
         raise InputError(f"{path}: the archive has a password or an unusual compression. Unpack it first.")
-    return members[0].filename
+    return members[0]

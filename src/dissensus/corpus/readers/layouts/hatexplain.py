@@ -46,7 +46,13 @@ def read_hatexplain(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
 
     table = records_table(sources, spec, _SHAPE, rows_of)
     columns = {"text": "text", "item": "id", "annotator": "annotator", "label": "label", "ordinal": True}
-    spec = spec.model_copy(update={**columns, "classes": spec.classes or list(CLASSES)})
+    spec = spec.model_copy(
+        update={
+            **columns,
+            "blank_split": spec.blank_split or "omit",
+            "classes": spec.classes or list(CLASSES),
+        }
+    )
     table.dropped["rationale masks that do not fit their post"] += misfits
     corpus = assemble("HateXplain", table, long_ballots(table, spec), spec)
     items = corpus.items.drop(columns="source_split", errors="ignore")

@@ -1,0 +1,121 @@
+"""Votes that repeat, and texts that repeat: either may be a sign that the file is misread."""
+
+import numpy as np
+import pandas as pd
+
+from dissensus.corpus.readers.advice import ambiguous, options
+from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
+from dissensus.corpus.readers.items import EACH_ROW, first_values
+from dissensus.corpus.readers.other_columns import ANNOTATOR_NAME, ID_NAME
+from dissensus.corpus.readers.table import Table
+from dissensus.corpus.spec import CorpusSpec
+
+MANY = 0.25  # of the items; corpora of short posts have copies by chance, but fewer
+SOME = 0.05  # enough where something else points to several annotators
+
+
+def without_repeats(table: Table, spec: CorpusSpec, votes: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    voter = ["item", "annotator", "slot"]
+    votes = votes.sort_values("row", kind="stable")
+    kept = votes.drop_duplicates(voter, keep="last" if spec.repeats == "last" else "first")
+    if len(kept) == len(votes):
+        return votes
+    distinct = votes.drop_duplicates([*voter, "label", "weight"])
+    conflicts = distinct[distinct.duplicated(voter, keep=False)]
+    if len(conflicts) and spec.repeats == "refuse":
+        first = conflicts.iloc[0]
+        rows = conflicts["row"][(conflicts[voter] == first[voter]).all(axis=1)]
+        whose = f" by '{first['annotator']}'" if first["annotator"] != ANONYMOUS else ""
+        more = conflicts["item"].nunique() - 1
+        lost = f"which leaves out {len(votes) - len(kept):,} of {len(votes):,} votes"
+        raise ambiguous(
+            f"{table.where(rows)}: the item '{ids[first['item']]:.60}' has conflicting votes{whose}"
+            f"{f', and {more:,} more items have conflicts' if more else ''}.",
+            _other_readings(table, spec, votes)
+            | {f"if the {rule} vote counts, {lost}": options(repeats=rule) for rule in ("first", "last")},
+            "Remove one, or add one of these",
+        )
+    table.dropped["repeats of an identical vote"] += len(votes) - len(distinct)
+    table.dropped[f"conflicting repeats (the {spec.repeats} vote counts)"] += len(distinct) - len(kept)
+    return kept
+
+
+def _other_readings(table: Table, spec: CorpusSpec, votes: pd.DataFrame) -> dict[str, str]:
+    """Those under which no vote conflicts with another."""
+
+    def parts_them(values: np.ndarray) -> bool:
+        voter = ["item", "annotator", "slot", "part"]
+        distinct = votes.assign(part=values[votes["row"]]).drop_duplicates([*voter, "label", "weight"])
+        return not distinct.duplicated(voter).any()
+
+    readings = {}
+    if spec.table_layout in ("long", "counts") and parts_them(table.origin_of_row):
+        readings["if each file is one annotator"] = options(annotator_from="file")
+    for name in table.single_names:
+        is_id = ID_NAME.search(name) and not ANNOTATOR_NAME.search(name)
+        codes = pd.factorize(table.cells[name])[0] if is_id else None
+        # An id for each vote would part them too, and leave every item with a single one.
+        if codes is not None and codes.max() + 1 < len(codes) and parts_them(codes):
+            item = [spec.item, name] if spec.item else [name]
+            readings[f"if '{name}' tells the items apart"] = options(item=item)
+    return readings
+
+
+def refuse_scattered_votes(
+    table: Table,
+    spec: CorpusSpec,
+    ballots: Ballots,
+    votes: pd.DataFrame,
+    items: pd.DataFrame,
+    named_ids: bool,
+) -> None:
+    """Many items with one text are likely one item, whose votes were not brought together."""
+    if spec.item == EACH_ROW or spec.questions:
+        return
+    first = votes.drop_duplicates("item")
+    copies = items.loc[first["item"], items.columns.intersection(["text", "split"])]
+    groups = copies.groupby(list(copies), dropna=False, sort=False).ngroup().to_numpy()
+    copied = np.bincount(groups)[groups] > 1
+    if len(np.unique(groups[copied])) < 2:
+        return
+
+    def share_across(values: np.ndarray) -> float:
+        return float((pd.Series(values).groupby(groups).transform("nunique") > 1).mean())
+
+    is_single = len(first) == len(votes) == votes["weight"].sum() and not spec.share
+    files = share_across(table.origin_of_row[first["row"]])
+    people = share_across(first["annotator"].to_numpy()) if is_single else 0
+    column = None if spec.annotator else _annotator_column(table, groups, first["row"].to_numpy())
+    if named_ids:
+        scattered = is_single and max(files, people) >= MANY
+    elif is_single:
+        scattered = copied.mean() >= (SOME if column else MANY) or max(files, people) >= SOME
+    else:
+        scattered = files >= MANY and spec.item is None
+    if not scattered:
+        return
+    text = spec.text or "text"
+    by_text = {"item": text} if spec.item else {}  # with annotators, that is the default
+    readings = {}
+    if column and (spec.label or spec.counts):
+        readings[f"if '{column}' names the annotator"] = options(annotator=column, **by_text)
+    if files and is_single and (spec.label or spec.counts) and not spec.annotator_from:
+        readings["if each file is one annotator"] = options(annotator_from="file", **by_text)
+    if people or not spec.annotator or not is_single:
+        readings["if rows with one text are votes on one item"] = options(item=text)
+    example = first["row"][groups == groups[copied.argmax()]]
+    raise ambiguous(
+        f"{table.where(example)}: these rows have one text, and {copied.sum():,} of {len(groups):,} items "
+        f"repeat a text{' and have a single vote' * is_single}.",
+        readings | {"if each row is an item of its own": options(item=EACH_ROW)},
+    )
+
+
+def _annotator_column(table: Table, groups: np.ndarray, rows: np.ndarray) -> str | None:
+    """One that is named like it, and differs among the rows of one text."""
+    for name in table.single_names:
+        if ANNOTATOR_NAME.search(name) or name.lower() in ("user", "user_id"):
+            _, differing = first_values(table.cells[name].iloc[rows], groups, groups.max() + 1)
+            if len(differing):
+                return name
+    return None
