@@ -86,7 +86,7 @@ def test_the_section_names_a_planted_bias_and_folds_the_other_champions(results)
     section = subgroup_section(Analysis(with_subgroups(only, bias=0.7)))
     assert "“majority”" in section.findings[0]
     assert (
-        "clearly higher than elsewhere in 1 of the 3 subgroups with enough of them: cooks"
+        "significantly higher than elsewhere in 1 of the 3 subgroups with enough of them: cooks"
         in section.findings[0]
     )
     assert "In 1 subgroup there are too few harmless items" in section.findings[0]
@@ -104,7 +104,7 @@ def test_the_section_names_a_planted_bias_and_folds_the_other_champions(results)
 def test_a_fair_model_is_not_accused_and_no_subgroups_give_no_figures(results):
     only = replace(results, conditions=["binary"])
     fair = with_subgroups(only)
-    assert "No subgroup's rate is clearly higher" in subgroup_section(Analysis(fair)).findings[0]
+    assert "No subgroup's rate is significantly higher" in subgroup_section(Analysis(fair)).findings[0]
     assert subgroup_section(Analysis(only)) is None
     empty = replace(fair, corpus=replace(fair.corpus, subgroups=fair.corpus.subgroups[:0]))
     assert not any(isinstance(leaf, Plot) for leaf in leaves(subgroup_section(Analysis(empty)).blocks))

@@ -1,7 +1,9 @@
 import base64
 import csv
+import io
 import shutil
 import subprocess
+import warnings
 from math import nan
 from xml.etree import ElementTree
 
@@ -11,9 +13,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
 
 from dissensus.render.charts import interval_chart
 from dissensus.render.diagnostics import confusion_figure, reliability_diagram
+from dissensus.render.fonts import add_fallback_fonts
 from dissensus.render.latex import escape, latex_document, to_latex
 from dissensus.render.plotting import embed, marked, save
 from dissensus.render.table import Difference, PValue, Share, Table, show, to_frame, to_markdown, write_csv
@@ -118,3 +123,13 @@ def test_no_two_series_of_a_chart_look_alike():
     [axes] = interval_chart(["pure", "majority"], series, "Weighted F1").axes
     drawn = [line for line in axes.lines if line.get_marker() not in ("None", "", "|")]
     assert len({(line.get_color(), line.get_marker()) for line in drawn}) == len(series)
+
+
+def test_a_name_in_another_script_gets_an_installed_font_that_has_it(monkeypatch):
+    stix = font_manager.findfont("STIXGeneral")
+    letter = chr(min(set(FT2Font(stix).get_charmap()) & set(range(0x1D4B6, 0x1D4BA))))
+    monkeypatch.setattr("dissensus.render.fonts.findSystemFonts", lambda: [str(stix)])
+    figure = interval_chart([letter], {"score": [Estimate(0.5, 0.4, 0.6)]}, "F1")
+    add_fallback_fonts(figure)
+    with warnings.catch_warnings(action="error"):  # a missing glyph is a warning
+        figure.savefig(io.BytesIO(), format="png")

@@ -58,7 +58,7 @@ def test_the_page_is_self_contained_and_everything_on_it_is_also_a_file(folder):
     assert page.count("<img") == len(list(folder.glob("figures/*.pdf"))) > 0
     for suffix in ("csv", "md", "tex"):
         files = list(folder.glob(f"tables/*.{suffix}"))
-        assert page.count("<table") == len(files) > 0
+        assert page.count("<table") == len(files) - 1 > 0  # best-models repeats rows of the others
         assert all("simulated" in file.read_text(encoding="utf-8") for file in files)
 
 
@@ -67,7 +67,7 @@ def test_the_split_of_the_cost_leads_the_page_with_its_computed_figure(folder):
     part = pd.read_csv(folder / "contrasts.csv").query(
         "contrast == 'test_set_part' and versus_condition == 'multi-majority' and model == 'sharp'"
     )
-    assert page.index(f"Testing on them costs {part['value'].item():.3f}") < page.index("<section")
+    assert page.index(f"testing on them costs {part['value'].item():.3f}") < page.index("<section")
     assert re.findall(r'<section id="([^"]*)', page)[:2] == ["choice", "cross-testing"]
 
 
@@ -232,4 +232,37 @@ def test_an_ensemble_that_wins_is_shown_beside_the_best_single_model():
     assert (
         f"best single model by validation, good, reaches {alone:.3f}"
         in sections_of(results)["best"].findings[0]
+    )
+
+
+def test_the_first_screen_is_the_answer_and_the_rest_is_folded(folder):
+    page, results = (folder / "report.html").read_text(encoding="utf-8"), pd.read_csv(folder / "results.csv")
+    first, rest = page.partition("<main>")[2].split("<details", 1)
+    assert "-multi-" in re.search("Use <code>(models:/[^<]*@champion)", first)[1]
+    assert (first.count("<img"), first.count("<table")) == (1, 2)
+    assert 1 <= first.count("<li>") <= 5
+    assert all(text in first for text in ("baseline (no text)", "one annotator", "interaction"))
+    own = results.query(
+        "model == 'sharp' and condition == tested_on and slice == 'all' and metric == 'f1_weighted'"
+    )
+    assert all(
+        f"{value:.3f}" in first for value in own["value"][~own["condition"].str.contains("sampled|small")]
+    )
+    assert rest.count("<section") == rest.count('class="topic"') - 1
+
+
+def test_what_speaks_against_the_headline_comes_before_it(page_of):
+    page = page_of(made_up_results({"conditions": {"plain": {}}}, {"sharp": 0.2}, size=600, groups=5))
+    assert page.index("Too few groups") < page.index("Use <code>")
+    guessing = page_of(made_up_results({"conditions": {"plain": {}}}, {"blind": 500}, size=600))
+    assert guessing.index("No model is fit to deploy") < guessing.index("<table")
+    assert "Use <code>" not in guessing
+
+
+def test_with_one_model_no_table_on_the_page_repeats_another(page_of):
+    page = page_of(made_up_results({"conditions": {"plain": {}}}, {"sharp": 0.4}, size=600))
+    captions = re.findall('<p class="caption">([^<]*)', page)
+    assert any("best model of each condition" in caption for caption in captions)
+    assert not any(
+        re.search(r"^plain: \d+ test items|every model|task, with", caption) for caption in captions
     )

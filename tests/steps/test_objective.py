@@ -268,5 +268,6 @@ def test_a_champion_with_an_earlier_review_rule_loses_a_draw_and_is_otherwise_na
     assert [run("first", 1), run("twin", 1), run("triplet", 1, review={"review_budget": 0.5})] == [1, 1, 3]
     assert run("weak", 0.02, review={"target_error": 0.2}) == 3
     assert (
-        "still version 3, and not the model in the report. It has the calibration" in capsys.readouterr().err
+        "still version 3, and not the model that is scored below.\nIt has the calibration"
+        in capsys.readouterr().err
     )

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from dissensus.cli.corpus_commands import Data, corpus_spec, split_list, with_column_options
+from dissensus.cli.corpus_commands import Data, corpus_spec, with_column_options
+from dissensus.commas import split_list
 from dissensus.errors import InputError, listing, located
 from dissensus.outputs import check_output, head
 
@@ -46,8 +47,9 @@ def assess(
 ) -> None:
     """Score a stored model, or compare several, on another labelled corpus."""
     entries = [_map_entry(entry) for entry in label_map or ()]
+    spec = corpus_spec(data, options)
     if out:
-        _check_out(out, data)
+        _check_out(out, [*spec.files, *spec.side_files.values()])
 
     import pandas as pd
 
@@ -68,9 +70,8 @@ def assess(
         harmless=split_list(harmless),
         explain=explain,
     )
-    corpus = read_corpus(corpus_spec(data, options))
-    for reason, count in corpus.dropped.items():
-        say(f"Not read: {count:,} {reason}")
+    corpus = read_corpus(spec)
+    say(corpus.describe())
     with ExitStack() as stack:
         predictors, learnt = {}, []
         for uri in dict.fromkeys([model, *(versus or ())]):

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dissensus.cli.corpus_commands import corpus_spec, split_list, with_column_options
+from dissensus.cli.corpus_commands import corpus_spec, with_column_options
+from dissensus.commas import split_list
 from dissensus.errors import InputError, printable
 
 

@@ -42,7 +42,8 @@ class Section:
     anchor: str
     title: str
     blocks: Sequence[Block]
-    findings: list[str] = field(default_factory=list)  # for the top of the page
+    findings: list[str] = field(default_factory=list)  # they open the section
+    brief: str = ""  # one short sentence without an interval, for the first screen
 
 
 def leaves(blocks: Sequence[Block]) -> Iterator[str | Table | Plot]:

@@ -15,6 +15,8 @@ from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dissensus.render.fonts import add_fallback_fonts
+
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#999999")
 # One more than there are colours, so that a ninth series does not look like the first.
@@ -80,6 +82,7 @@ def short_label(text: object, width: int = 24, lines: int = 2) -> str:
 def embed(figure: Figure) -> str:
     """The figure as the `src` of an image."""
     drawing = io.StringIO()
+    add_fallback_fonts(figure)
     figure.savefig(drawing, format="svg", metadata=_WITHOUT_DATE[".svg"])
     encoded = base64.b64encode(_NOT_IN_XML.sub("", drawing.getvalue()).encode())
     return f"data:image/svg+xml;base64,{encoded.decode()}"
@@ -88,12 +91,14 @@ def embed(figure: Figure) -> str:
 @style()
 def save(figure: Figure, path: Path) -> None:
     """Write the format that the suffix names."""
+    add_fallback_fonts(figure)
     figure.savefig(path, metadata=_WITHOUT_DATE.get(path.suffix))
 
 
 @style()
 def fix_layout(figure: Figure) -> None:
     """Lay the figure out once. Otherwise each format does it again, which takes longer than drawing."""
+    add_fallback_fonts(figure)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)

@@ -2,13 +2,16 @@
 
 import math
 import re
+import textwrap
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import NoneType
 
 import pandas as pd
+from rich.cells import cell_len
 
+from dissensus.errors import printable
 from dissensus.render.formats import bracketed, number, p_value, percent
 from dissensus.render.page import render_piece
 from dissensus.stats.bootstrap import Estimate
@@ -42,6 +45,7 @@ class Table:
     rows: list[list[Cell]]
     note: str = ""
     strong_rows: tuple[int, ...] = ()
+    on_page: bool = True  # false where another table has its figures; it is still written as files
 
     @property
     def text_columns(self) -> int:
@@ -128,3 +132,20 @@ def to_markdown(table: Table) -> str:
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def to_text(table: Table, widest: int | None = 60) -> str:
+    """For a terminal."""
+    # A corpus's names may hold line breaks and a terminal's control codes.
+    rows = [
+        [printable(cell[:widest]) for cell in row] for row in [table.header, *table.shown.to_numpy().tolist()]
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = [table.caption]
+    for row in rows:
+        cells = []
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if index < table.text_columns else padding + cell)
+        lines.append(f"  {'  '.join(cells)}".rstrip())
+    return "\n".join([*lines, *textwrap.wrap(printable(table.note), 100)])

@@ -1,11 +1,9 @@
 """An assessment as text for a terminal, and as one tidy table."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
-from rich.cells import cell_len
 
 from dissensus.corpus.readers.spelling import excerpt
 from dissensus.errors import printable
@@ -13,7 +11,7 @@ from dissensus.evaluation.assessment import Assessment, Result
 from dissensus.evaluation.rows import tidy
 from dissensus.evaluation.subgroups import SubgroupRow
 from dissensus.render.formats import counted, joined
-from dissensus.render.table import Cell, Difference, Table
+from dissensus.render.table import Cell, Difference, Table, to_text
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.shared import class_table
 from dissensus.report.wording import measure_name, paired_cells
@@ -22,7 +20,6 @@ from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
 _REVIEW = {"all": "Share flagged", "flagged": "Accuracy on the flagged", "rest": "Accuracy on the rest"}
 _EXPLAINED = {"all": "with a rationale", "correct": "and labelled correctly"}
 _MEASURES = {"token_f1": "Token F1", "auprc": "AUPRC"}
-_NOTE_WIDTH = 100
 
 
 def as_frame(assessment: Assessment) -> pd.DataFrame:
@@ -55,7 +52,7 @@ def as_text(assessment: Assessment) -> str:
     lines += [f"  Left out: {count:,} {reason}" for reason, count in selection.left_out.items()]
     if too_few_groups(selection.truth.labelled.groups):
         lines.append(f"  The items are in fewer than {LEAST_GROUPS} groups, so there are no intervals.")
-    return "\n\n".join(["\n".join(lines), *map(_aligned, _tables(assessment))])
+    return "\n\n".join(["\n".join(lines), *map(to_text, _tables(assessment))])
 
 
 def _tables(assessment: Assessment) -> Iterator[Table]:
@@ -119,17 +116,3 @@ def _explanation_table(results: list[Result]) -> Table:
         rows,
         "Means over posts. Chance picks as many tokens at random, or ranks them at random.",
     )
-
-
-def _aligned(table: Table) -> str:
-    # A corpus's names may hold line breaks and a terminal's control codes.
-    rows = [[excerpt(cell) for cell in row] for row in [table.header, *table.shown.to_numpy().tolist()]]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = [table.caption]
-    for row in rows:
-        cells = []
-        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            padding = " " * (width - cell_len(cell))
-            cells.append(cell + padding if index < table.text_columns else padding + cell)
-        lines.append(f"  {'  '.join(cells)}".rstrip())
-    return "\n".join([*lines, *textwrap.wrap(printable(table.note), _NOTE_WIDTH)])

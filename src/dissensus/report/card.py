@@ -43,7 +43,7 @@ def model_card(held: HeldOut, candidate: Candidate) -> list[str]:
         "Slices": _slices(figures[whole], baseline, whole),
         "Limits": _limits(results, candidate, figures[whole], whole),
         "Calibration and review": _review(held, evaluation, review),
-        "Whom it fails": [
+        "Subgroup bias": [
             subgroup_table(subgroups, "", "By subgroup, on all labelled test items")
             if subgroups
             else "This was not measured: the study names no subgroups for this task."

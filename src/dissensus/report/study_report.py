@@ -10,6 +10,7 @@ from dissensus.evaluation.study import Analysis
 from dissensus.render.content import Block, Folded, Plot, leaves
 from dissensus.render.plotting import marked
 from dissensus.render.table import Table
+from dissensus.report.answer import answer_blocks
 from dissensus.report.sections import SECTIONS
 
 
@@ -19,15 +20,17 @@ class Report:
     def __init__(self, results: StudyResults) -> None:
         self.analysis = Analysis(results)
         self.sections = [section for build in SECTIONS if (section := build(self.analysis))]
+        self.answer = answer_blocks(self.analysis)
         if results.corpus.simulated:
+            self.answer = _marked_simulated(self.answer)
             self.sections = [replace(s, blocks=_marked_simulated(s.blocks)) for s in self.sections]
-        content = [leaf for section in self.sections for leaf in leaves(section.blocks)]
+        content = list(leaves([*self.answer, *(block for part in self.sections for block in part.blocks)]))
         self.frames: dict[str, pd.DataFrame] = self.analysis.tables()
         self.tables = {leaf.name: leaf for leaf in content if isinstance(leaf, Table)}
         self.figures = {leaf.name: leaf for leaf in content if isinstance(leaf, Plot)}
 
     def summary(self) -> str:
-        """The findings at the top of the page."""
+        """The findings of all sections, one a line."""
         mark = ["Simulated data."] if self.analysis.results.corpus.simulated else []
         return "\n".join([*mark, *(finding for section in self.sections for finding in section.findings)])
 

@@ -14,7 +14,9 @@ _SLICE_MEASURES = {
     "minority_alignment": "Minority alignment",
     "error_confidence": "Confidence in boundary errors",
 }
-PAIRED_NOTE = "p is from a paired permutation test, Holm-corrected within this table; below 0.05 is clear."
+PAIRED_NOTE = (
+    "p is from a paired permutation test, Holm-corrected within this table; below 0.05 is significant."
+)
 
 
 def condition_name(study: Study, condition: str) -> str:

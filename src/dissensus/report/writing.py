@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from dissensus.evaluation.results import StudyResults
-from dissensus.evaluation.study import Analysis
-from dissensus.render.content import Section
 from dissensus.render.formats import counted
 from dissensus.render.latex import latex_document, to_latex
 from dissensus.render.page import render_page
 from dissensus.render.plotting import embed, fix_layout
 from dissensus.render.table import Table, to_frame, to_markdown, write_csv
+from dissensus.report.answer import advice, caveats
 from dissensus.report.study_report import Report
-from dissensus.stats.bootstrap import LEAST_GROUPS, too_few_groups
+
+_MOST_FINDINGS = 5
 
 
 def write_report(results: StudyResults, folder: Path) -> Path:
@@ -29,7 +29,7 @@ def write_report(results: StudyResults, folder: Path) -> Path:
         images[name] = embed(plot.figure)
 
     page = folder / "report.html"
-    page.write_text(_render(report.analysis, title, report.sections, images), encoding="utf-8")
+    page.write_text(_render(report, title, images), encoding="utf-8")
     return page
 
 
@@ -45,10 +45,8 @@ def _write_tables(tables: list[Table], title: str, simulated: bool, folder: Path
     (folder / "tables.tex").write_text(latex_document(title, tables), encoding="utf-8")
 
 
-def _render(analysis: Analysis, title: str, sections: list[Section], images: dict[str, str]) -> str:
-    results = analysis.results
-    wanted = [(condition, model) for condition in results.conditions for model in results.models]
-    possible = [cell for cell in wanted if cell not in results.inapplicable]
+def _render(report: Report, title: str, images: dict[str, str]) -> str:
+    analysis, results = report.analysis, report.analysis.results
     facts = [
         results.corpus.name,
         counted(len(results.corpus.items), "item"),
@@ -63,19 +61,12 @@ def _render(analysis: Analysis, title: str, sections: list[Section], images: dic
         subtitle=" · ".join(facts),
         simulated=results.corpus.simulated,
         results=results,
-        possible=len(possible),
-        missing=sum(cell not in analysis.cells for cell in possible),
+        caveats=caveats(analysis),
+        advice=advice(analysis),
+        answer=report.answer,
+        briefs=[section for section in report.sections if section.brief][:_MOST_FINDINGS],
         grouped="group" in results.corpus.items,
-        least_groups=LEAST_GROUPS,
-        few_groups=any(too_few_groups(sample.labelled.groups) for sample in analysis.samples.values()),
-        unrunnable=[name for name in results.conditions if all(own != name for own, _ in possible)],
         measure=analysis.measure,
-        outdated=sum(e.outdated for e in analysis.cells.values()),
-        untuned={
-            e.model: e.tuned_for
-            for e in analysis.cells.values()
-            if e.tuned_for not in ("", analysis.objective(e.condition).title)
-        },
-        sections=sections,
+        sections=report.sections,
         images=images,
     )

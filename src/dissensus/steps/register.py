@@ -4,19 +4,20 @@ from dataclasses import replace
 
 from dissensus.console import say
 from dissensus.errors import InputError, printable
-from dissensus.evaluation.choice import Candidate, on_task, rank_conditions
+from dissensus.evaluation.choice import Candidate, rank_conditions
 from dissensus.evaluation.duels import duel
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.render.formats import number
-from dissensus.report.wording import duel_verdict, task_name
+from dissensus.report.wording import duel_verdict
 from dissensus.stats.decisions import OperatingPoint
+from dissensus.steps.conclusion import conclude
 from dissensus.steps.incumbents import find_incumbent
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.evaluations import Finished, find_finished, operating_point
 from dissensus.tracking.incumbents import record_comparison
-from dissensus.tracking.records import Run, safe_key
+from dissensus.tracking.records import safe_key
 from dissensus.tracking.registry import Version, add_version, aliased, set_alias, version_of
 
 
@@ -39,8 +40,7 @@ def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
             say(
                 f"  Its version {earlier.number} is from before that was declared, and is still the champion."
             )
-    for ranking in rankings:
-        say(printable(_advice(curated, held, ranking)))
+    conclude(plan, curated, held, rankings)
 
 
 def _register(finished: Finished, held: HeldOut, candidate: Candidate, promote: bool) -> None:
@@ -99,43 +99,10 @@ def _challenge(finished: Finished, held: HeldOut, champion: Version, new: Evalua
     if incumbent is None:  # its own weights took part, with the study's present settings
         return True, ""
     found = duel(held, incumbent)
-    if found.lead == 0 and incumbent.same_validation and _outdated(curated, condition, reigning):
+    if found.lead == 0 and incumbent.same_validation and curated.serves_otherwise(condition, reigning):
         return True, f"draws with version {champion.number}, and is calibrated as the study now says"
     return (found.lead or 0) > 0, duel_verdict(found)
 
 
 def _aim(point: OperatingPoint | None) -> tuple | None:
     return (point.label, point.measure, point.target) if point else None
-
-
-def _outdated(curated: Curated, condition: str, evaluation: Run | None) -> bool:
-    """Whether its model was calibrated, or decides or abstains, otherwise than the study now says."""
-    return evaluation is not None and not curated.serving_keys(condition).items() <= evaluation.tags.items()
-
-
-def _advice(curated: Curated, held: HeldOut, ranking: list[Candidate]) -> str:
-    best, store = ranking[0].evaluation, curated.store
-    task = task_name(held.study, best.condition, held.samples[best.condition].classes)
-    name, objective = held.study.registered_name(best.condition), held.objective(best.condition)
-    if ranking[0].objection:
-        return f"No new model is fit to deploy for {task}."
-    if (champion := aliased(store, name, "champion")) is None:
-        return f"For {task}, the best model is not registered yet. Add {best.condition} to --conditions."
-    advice = f"For {task}, deploy models:/{name}@champion"
-    if champion.run_id != best.run_id:
-        advice += f". That is still version {champion.number}, and not the model in the report."
-        if _outdated(curated, best.condition, store.get_if_there(champion.run_id)):
-            advice += " It has the calibration and review rule of earlier data or settings."
-        return advice
-    advice += (
-        f": {best.model}, with {number(ranking[0].on_task)} in {objective.title} on the task's "
-        f"validation items, where the baseline has {number(on_task(held, held.baseline(best.condition)))}."
-    )
-    known = held.validation.in_use(best)
-    if never := [
-        name for name, size in zip(known.truth.classes, known.confusion.sum(axis=0), strict=True) if not size
-    ]:
-        advice += (
-            f" Its label there is never {' or '.join(never)}: to find a class, set 'decision' in the study."
-        )
-    return advice

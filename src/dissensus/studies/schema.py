@@ -175,6 +175,9 @@ class ReportSpec(Settings):
     def boundary_among(self, classes: Sequence[str]) -> list[str]:
         """The boundary as `classes` spell it; empty unless they hold both of its sides."""
         found = [name for name in classes if label_key(name) in map(label_key, self.boundary or ())]
+        found = (
+            [name for name in found if name in (self.boundary or ())] if found[2:] else found
+        )  # 1.1 and 1.10
         return found if len(found) == 2 else []
 
 

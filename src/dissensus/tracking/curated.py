@@ -103,6 +103,10 @@ class Curated:
             }
         return self._serving_keys[condition]
 
+    def serves_otherwise(self, condition: str, evaluation: Run | None) -> bool:
+        """Whether its model was calibrated, or decides or abstains, otherwise than the study now says."""
+        return evaluation is not None and not self.serving_keys(condition).items() <= evaluation.tags.items()
+
     def fingerprint(self, condition: str, *parts: str) -> str:
         return digest([self.summary["conditions"][condition]["fingerprints"][part] for part in parts])
 

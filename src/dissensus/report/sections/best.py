@@ -34,16 +34,23 @@ def best_section(analysis: Analysis) -> Section:
         *(measure_name("all", name) for name in further),
     ]
     note = (
-        "Each row has its own test items, so a higher score may only mean easier ones. A model can't be told "
-        "from the best if a paired test on them finds no difference."
+        "Each row has its own test items, so a higher score may only mean easier ones. "
+        "Significance is by a paired test on them."
     )
     if any(map(analysis.study.leaking, analysis.conditions)):
         note += " A leaking condition sees a product of the annotation, so its score can't be had in use."
-    header += ["Validation", "Trials", "Test items", "Can't be told from it"]
+    header += ["Validation", "Trials", "Test items", "Not significantly different"]
     blocks: list[Block] = [
         f"The best model is the one with the best {measure.title} on the validation items. The test items "
         "play no part in that choice, so another model may do better on them.",
-        Table("best-models", "The best model of each condition", header, rows, note),
+        Table(
+            "best-models",
+            "The best model of each condition",
+            header,
+            rows,
+            note,
+            on_page=len(analysis.results.models) == 1,
+        ),
     ]
     if analysis.cells:
         models = [
@@ -81,7 +88,8 @@ def _findings(analysis: Analysis) -> list[str]:
             )
         if alike := [model for model in _alike(analysis, champion) if model != analysis.study.baseline]:
             sentences.append(
-                f"On the test items of {name}, {joined(alike)} can't be told from {champion.model}."
+                f"On the test items of {name}, {joined(alike)} {'are' if alike[1:] else 'is'} not "
+                f"significantly different from {champion.model}."
             )
         findings += [" ".join(sentences)] if sentences else []
     weak = [

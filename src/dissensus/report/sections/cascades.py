@@ -51,14 +51,14 @@ def cascade_section(analysis: Analysis) -> Section | None:
         "measured when each model was evaluated, from raw text, so other work on that machine lowers them.",
     )
     blocks: list[Block] = [
-        "In a cascade the cheap model answers where it is sure, and the costly one takes the rest. The "
+        "In a cascade the cheap model answers where it is confident, and the costly one takes the rest. The "
         "threshold is chosen on validation items.",
         [_cost_plot(analysis, main)],
         table,
     ]
     finding = (
-        f"On {quoted(study, lead.condition)}, letting {main.cheap.model} answer where it is sure runs at "
-        f"{main.speed_up:.1f} times the speed of {main.costly.model} alone, and changes "
+        f"On {quoted(study, lead.condition)}, letting {main.cheap.model} answer where it is confident runs "
+        f"at {main.speed_up:.1f} times the speed of {main.costly.model} alone, and changes "
         f"{analysis.measure.title} by {with_interval(main.change)}."
     )
     return Section(

@@ -41,7 +41,14 @@ def choice_section(analysis: Analysis) -> Section | None:
     if deciding:
         blocks.append(operating_point_table(analysis, deciding))
     blocks.append([_curves(analysis, ranking[0].evaluation) for ranking in analysis.rankings])
-    return Section("choice", "Which model to use", blocks, findings)
+    weak = _weak_class(analysis, main_candidate(analysis).evaluation, brief=True)
+    return Section("choice", "Which model to use", blocks, findings, "".join(weak))
+
+
+def main_candidate(analysis: Analysis) -> Candidate:
+    """The model to deploy for the task with the most classes."""
+    firsts = (ranking[0] for ranking in analysis.rankings)
+    return max(firsts, key=lambda first: len(analysis.samples[first.evaluation.condition].classes))
 
 
 def _table(
@@ -73,6 +80,7 @@ def _table(
         rows,
         " ".join([*unfit, PAIRED_NOTE]),
         strong_rows=() if ranking[0].objection else (0,),
+        on_page=len(ranking) > 1 or len(analysis.rankings) > 1,
     )
 
 
@@ -82,10 +90,9 @@ def _advice(analysis: Analysis, task: str, candidate: Candidate, score: Estimate
     if candidate.objection:
         verdict = f"No model is fit to deploy for {task}."
         return f"{verdict} The best on validation is {who}, and {candidate.objection}."
-    for duel in analysis.duels:
-        if duel.challenger is best and (duel.lead is None or duel.lead < 0):
-            deployed = f"version {duel.incumbent.version} of {study.registered_name(best.condition)}"
-            return f"For {task}, keep {deployed}. The best new model is {who}."
+    if version := analysis.version_to_keep(best):
+        deployed = f"version {version} of {study.registered_name(best.condition)}"
+        return f"For {task}, keep {deployed}. The best new model is {who}."
     text = (
         f"For {task}, deploy {who} ({study.registered_name(best.condition)}), the best on validation. On the "
         f"task's test items its {analysis.measure.title} is {with_interval(score)}, against "
@@ -97,7 +104,7 @@ def _advice(analysis: Analysis, task: str, candidate: Candidate, score: Estimate
         for c in rivals
         if c.alike
     ]:
-        text += f" There it can't be told from {joined(alike)}."
+        text += f" There it is not significantly different from {joined(alike)}."
     if later := [
         name for name in study.conditions[best.condition].metadata if study.metadata[name].known == "later"
     ]:
@@ -118,7 +125,7 @@ def _of_class(analysis: Analysis, evaluation: Evaluation, name: str, label: str)
     return evaluate(analysis.in_use(evaluation), [metric])[metric.name]
 
 
-def _weak_class(analysis: Analysis, best: Evaluation) -> list[str]:
+def _weak_class(analysis: Analysis, best: Evaluation, brief: bool = False) -> list[str]:
     """An overall score can hide a class that is missed. An operating point may miss one on purpose."""
     scored = analysis.in_use(best)
     sizes = scored.truth.class_sizes
@@ -126,6 +133,8 @@ def _weak_class(analysis: Analysis, best: Evaluation) -> list[str]:
     if best.point or recalls[weakest := recalls.argmin()] >= 0.5:
         return []
     label = scored.truth.classes[weakest]
+    if brief:
+        return [f"It finds only {recalls[weakest]:.0%} of the items labelled {label}."]
     return [
         f"The overall score hides a weak class: {best.model} finds only "
         f"{with_interval(_of_class(analysis, best, 'recall', label), percent)} of the "

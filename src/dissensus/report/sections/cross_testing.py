@@ -7,7 +7,7 @@ from dissensus.evaluation.rows import Contrast
 from dissensus.evaluation.study import Analysis
 from dissensus.render.charts import interval_chart
 from dissensus.render.content import Block, Folded, Plot, Section
-from dissensus.render.formats import size_of, with_interval
+from dissensus.render.formats import number, size_of, with_interval
 from dissensus.render.table import Cell, Table
 from dissensus.report.wording import condition_name, difference_cell, task_name
 
@@ -58,7 +58,16 @@ def cross_testing_section(analysis: Analysis) -> Section | None:
         for split in splits
         if split.downsampled and full_size
     ]
-    return Section("cross-testing", "Harder test, or worse training?", blocks, findings)
+    return Section("cross-testing", "Harder test, or worse training?", blocks, findings, _brief(splits))
+
+
+def _brief(splits: list[_Split]) -> str:
+    first = splits[0]
+    tested, trained = (number(part.estimate.value) for part in (first.test_set, first.training))
+    parts = f"On the {first.name}, testing on them costs {tested}, and training on them {trained}."
+    return (
+        " ".join(_verdict(splits) or ["Contested items change both the test and the training."]) + f" {parts}"
+    )
 
 
 def _splits(analysis: Analysis) -> list[_Split]:
@@ -85,7 +94,7 @@ def _finding(split: _Split, measure: str) -> str:
         verb = "worsens" if cost.estimate.value > 0 else "improves"
         change = f"{verb} the {measure} of {cost.model} by {size_of(cost.estimate)}"
     else:
-        change = f"brings {cost.model} no clear loss: {with_interval(cost.estimate)} in {measure}"
+        change = f"brings {cost.model} no significant loss: {with_interval(cost.estimate)} in {measure}"
     return (
         f"On the {split.name}, adding the items that annotators disagree on to both training and test "
         f"{change}. Testing on them {_effect(split.test_set)}; training on them {_effect(split.training)}."
@@ -94,7 +103,7 @@ def _finding(split: _Split, measure: str) -> str:
 
 def _effect(part: Contrast) -> str:
     if not part.significant:
-        return f"has no clear cost, at {with_interval(part.estimate)}"
+        return f"has no significant cost, at {with_interval(part.estimate)}"
     return f"{'costs' if part.estimate.value > 0 else 'gains'} {size_of(part.estimate)}"
 
 
@@ -129,7 +138,9 @@ def _grids(analysis: Analysis) -> list[Block]:
     study = analysis.study
     grids: list[Block] = []
     for task in dict.fromkeys(tuple(analysis.same_task(condition)) for condition, _ in analysis.cells):
-        if len({analysis.samples[name] for name in task}) < 2:
+        test_sets = list({analysis.samples[name]: name for name in reversed(task)}.values())
+        test_sets.sort(key=task.index)
+        if len(test_sets) < 2:
             continue
         cells = [
             (own, model) for model in analysis.results.models for own in task if own in analysis.conditions
@@ -141,13 +152,13 @@ def _grids(analysis: Analysis) -> list[Block]:
                 "no text" if model == study.baseline else condition_name(study, own),
                 *(
                     analysis.score(own, model, analysis.by_test_set(own).name, tested_on=name)
-                    for name in task
+                    for name in test_sets
                 ),
             ]
             for own, model in cells
             if (own, model) not in analysis.results.inapplicable
         ]
-        header = ["Model", "Trained on", *(f"Tested on {condition_name(study, name)}" for name in task)]
+        header = ["Model", "Trained on", *(f"Tested on {condition_name(study, name)}" for name in test_sets)]
         name = task_name(study, task[0], analysis.samples[task[0]].classes)
         caption = f"{analysis.test_set_measure.heading} on each test set of {name}"
         grids.append(Table(f"cross-testing-{task[0]}", caption, header, rows))

@@ -3,8 +3,9 @@
 from dissensus.evaluation.duels import Duel
 from dissensus.evaluation.study import Analysis
 from dissensus.render.content import Section
-from dissensus.render.formats import counted, with_interval
+from dissensus.render.formats import counted, number, with_interval
 from dissensus.render.table import Cell, Difference, Table
+from dissensus.report.sections.choice import main_candidate
 from dissensus.report.wording import PAIRED_NOTE, duel_verdict, paired_cells, quoted
 
 
@@ -43,7 +44,9 @@ def deployed_section(analysis: Analysis) -> Section | None:
     )
     first = {ranking[0].evaluation.condition for ranking in analysis.rankings}
     findings = [_finding(analysis, duel) for duel in analysis.duels if duel.incumbent.condition in first]
-    return Section("deployed", "Against the deployed model", [table] if rows else [], findings)
+    main = main_candidate(analysis).evaluation if analysis.rankings else None
+    brief = "".join(_brief(duel) for duel in analysis.duels if duel.challenger is main)
+    return Section("deployed", "Against the deployed model", [table] if rows else [], findings, brief)
 
 
 def _finding(analysis: Analysis, duel: Duel) -> str:
@@ -55,3 +58,12 @@ def _finding(analysis: Analysis, duel: Duel) -> str:
             f"{old.version} has {with_interval(test.deployed)}."
         )
     return text
+
+
+def _brief(duel: Duel) -> str:
+    version, test = f"version {duel.incumbent.version}", duel.test
+    if duel.lead is None or test is None:
+        return f"Too few items are new to {version}, which was deployed, to compare the two."
+    scores = f"{number(test.new.value)} against {number(test.deployed.value)}"
+    verdict = "a significant difference" if test.contrast.significant else "not significantly different"
+    return f"Against {version}, the one in use before, it has {scores} on test: {verdict}."

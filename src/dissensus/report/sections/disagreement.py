@@ -1,5 +1,7 @@
 """The models on the items that annotators agreed and disagreed on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dissensus.evaluation.results import Evaluation
@@ -28,7 +30,8 @@ def disagreement_section(analysis: Analysis) -> Section | None:
         return None
     # The task with the most classes is the one that can show a boundary.
     main, *others = sorted(tasks.values(), key=lambda task: -len(analysis.samples[task[0].condition].classes))
-    lead = min(main, key=lambda champion: analysis.study.leaking(champion.condition))
+    advised = [ranking[0].evaluation.condition for ranking in analysis.rankings]
+    lead = min(main, key=lambda e: (analysis.study.leaking(e.condition), e.condition not in advised))
     blocks: list[Block] = [
         _introduction(analysis, lead),
         _slice_table(analysis, main),
@@ -38,7 +41,7 @@ def disagreement_section(analysis: Analysis) -> Section | None:
     if others:
         blocks.append(Folded("The other tasks", [_slice_table(analysis, task) for task in others]))
     blocks.append(Folded("Every model, and scores against the vote shares", _model_tables(analysis)))
-    return Section("disagreement", "Where annotators disagree", blocks, _findings(analysis, lead))
+    return Section("disagreement", "Where annotators disagree", blocks, *_findings(analysis, lead))
 
 
 def _name(analysis: Analysis, evaluation: Evaluation) -> str:
@@ -64,19 +67,22 @@ def _introduction(analysis: Analysis, lead: Evaluation) -> str:
     return f"{text} A model counts as right when it predicts the item's label, even if some votes differ."
 
 
-def _findings(analysis: Analysis, lead: Evaluation) -> list[str]:
+def _findings(analysis: Analysis, lead: Evaluation) -> tuple[list[str], str]:
     agreed, disagreed = (
         analysis.score(lead.condition, lead.model, "accuracy", p) for p in ("agreed", "disagreed")
     )
     gap = analysis.find("agreement_gap", condition=lead.condition, model=lead.model)
     if not (agreed and disagreed and gap):
-        return []
-    verdict = "a gap of" if gap.significant else "no clear gap, at"
+        return [], ""
+    brief = (
+        f"Accuracy is {agreed.value:.0%} where annotators agree, and {disagreed.value:.0%} where they don't."
+    )
+    verdict = "a gap of" if gap.significant else "no significant gap, at"
     return [
         f"In the condition {quoted(analysis.study, lead.condition)}, {lead.model} is right on "
         f"{agreed.value:.0%} of the items that all annotators agreed on, and on {disagreed.value:.0%} of "
         f"those they disagreed on: {verdict} {in_points(gap.estimate)}."
-    ]
+    ], brief
 
 
 def _slice_table(analysis: Analysis, champions: list[Evaluation]) -> Table:
@@ -137,7 +143,7 @@ def _plots(analysis: Analysis, champions: list[Evaluation]) -> list[Plot]:
     }
     if errors:
         figure = box_chart(list(errors), list(errors.values()), "Uncalibrated confidence")
-        caption = "How sure the model is when it is wrong on a boundary item. The diamond is the mean."
+        caption = "The model's confidence when it is wrong on a boundary item. The diamond is the mean."
         plots.append(Plot("error-confidence", caption, figure))
     return plots
 
@@ -181,7 +187,10 @@ def _model_tables(analysis: Analysis) -> list[Block]:
     sliced = [(s.slice, s.metric) for s in analysis.scores if s.slice != "all" or s.metric == "agreement_gap"]
     keys = [key for key in dict.fromkeys(sliced) if ":" not in key[0]]
     return [
-        table("all-slices", "By agreement: every model", contested, keys, _DEFINITIONS),
+        replace(
+            table("all-slices", "By agreement: every model", contested, keys, _DEFINITIONS),
+            on_page=len(analysis.results.models) > 1,
+        ),
         table(
             "vote-shares",
             f"The served probabilities against the shares of the votes, on all {len(analysis.item_ids):,} "

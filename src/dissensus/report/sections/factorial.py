@@ -5,7 +5,7 @@ from dissensus.evaluation.rows import CHAMPION, Contrast
 from dissensus.evaluation.study import Analysis
 from dissensus.render.charts import interval_chart, line_chart
 from dissensus.render.content import Block, Plot, Section
-from dissensus.render.formats import size_of, with_interval
+from dissensus.render.formats import number, size_of, with_interval
 from dissensus.render.table import Cell, Table
 from dissensus.report.wording import difference_cell, model_name, task_name
 from dissensus.stats.bootstrap import Estimate
@@ -35,7 +35,7 @@ def factorial_section(analysis: Analysis) -> Section | None:
         f"of complexity is the loss from the {simple} to the {complex_}. Their interaction is how much more "
         f"ambiguity costs on the {complex_}. Each comes from other test items as well as another model, and "
         "the baseline shows what a change in the mix of classes alone does.",
-        _plots(analysis, design, list(effects), costs),
+        _cost_plot(analysis, list(effects), costs),
         Table(
             "factorial",
             f"The costs of ambiguity and complexity, in {measure}",
@@ -51,8 +51,35 @@ def factorial_section(analysis: Analysis) -> Section | None:
             "contested items but the pure one's size, so a cost that remains there is not a matter of size.",
             _downsampling_table(analysis, design, design.downsampled, models),
         ]
-    findings = _findings(analysis, design, simple, complex_)
-    return Section("factorial", "Ambiguity and complexity", blocks, findings)
+    findings, brief = _findings(analysis, design, simple, complex_)
+    return Section("factorial", "Ambiguity and complexity", blocks, findings, brief)
+
+
+def quadrants(analysis: Analysis, design: Factorial) -> tuple[Table, list[Plot]]:
+    """The 2x2 table and the interaction plot."""
+    pairs = ((design.simple_pure, design.simple_majority), (design.complex_pure, design.complex_majority))
+    lines = {_task(analysis, pair[0]): [_score(analysis, name, CHAMPION) for name in pair] for pair in pairs}
+    blind = {
+        f"baseline, {_task(analysis, pair[0])}": [
+            _score(analysis, name, analysis.study.baseline) for name in pair
+        ]
+        for pair in pairs
+    }
+    measure = analysis.test_set_measure.heading
+    rows: list[list[Cell]] = [
+        [task.removesuffix(" task"), *scores, " / ".join(number(score and score.value) for score in floors)]
+        for (task, scores), floors in zip(lines.items(), blind.values(), strict=True)
+    ]
+    table = Table(
+        "quadrants",
+        f"{measure} of each quadrant's best model",
+        ["Task", "Pure", "Majority", "Baseline"],
+        rows,
+    )
+    steps = ["pure: agreed items only", "majority: contested items too"]
+    caption = "Lines that aren't parallel suggest an interaction."
+    drawn = any(map(any, lines.values()))
+    return table, [Plot("interaction", caption, line_chart(steps, lines | blind, measure))] if drawn else []
 
 
 def _task(analysis: Analysis, condition: str) -> str:
@@ -73,29 +100,11 @@ def _score(analysis: Analysis, condition: str, model: str) -> Estimate | None:
     )
 
 
-def _plots(analysis: Analysis, design: Factorial, effects: list[str], costs: dict[str, list]) -> list[Plot]:
-    plots = []
-    pairs = ((design.simple_pure, design.simple_majority), (design.complex_pure, design.complex_majority))
-    lines = {_task(analysis, pair[0]): [_score(analysis, name, CHAMPION) for name in pair] for pair in pairs}
-    if any(map(any, lines.values())):
-        baseline = analysis.study.baseline
-        lines |= {
-            f"{baseline}, {_task(analysis, pair[0])}": [_score(analysis, name, baseline) for name in pair]
-            for pair in pairs
-        }
-        steps = ["pure: agreed items only", "majority: contested items too"]
-        caption = "The best model of each condition. Lines that aren't parallel suggest an interaction."
-        plots.append(
-            Plot("interaction", caption, line_chart(steps, lines, analysis.test_set_measure.heading))
-        )
-    if known := {name: row for name, row in costs.items() if any(row)}:
-        figure = interval_chart(
-            effects, known, f"Loss in {analysis.test_set_measure.title}", differences=True
-        )
-        plots.append(
-            Plot("factorial", "Each cost. An interval that crosses 0 shows no clear effect.", figure)
-        )
-    return plots
+def _cost_plot(analysis: Analysis, effects: list[str], costs: dict[str, list]) -> list[Plot]:
+    if not (known := {name: row for name, row in costs.items() if any(row)}):
+        return []
+    figure = interval_chart(effects, known, f"Loss in {analysis.test_set_measure.title}", differences=True)
+    return [Plot("factorial", "Each cost. An interval that crosses 0 shows no significant effect.", figure)]
 
 
 def _downsampling_table(analysis: Analysis, design: Factorial, downsampled: str, models: list[str]) -> Table:
@@ -126,29 +135,31 @@ def _downsampling_table(analysis: Analysis, design: Factorial, downsampled: str,
     )
 
 
-def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str) -> list[str]:
+def _findings(analysis: Analysis, design: Factorial, simple: str, complex_: str) -> tuple[list[str], str]:
     """For one model throughout: a difference between families would pass for an effect of the items."""
     sentences, models = [], analysis.results.models
-    quadrants = (design.simple_pure, design.simple_majority, design.complex_pure, design.complex_majority)
-    model = lead_family(analysis, quadrants, models) or lead_family(analysis, quadrants[2:], models) or ""
-    who = f"For {model}"
+    cells = (design.simple_pure, design.simple_majority, design.complex_pure, design.complex_majority)
+    model = lead_family(analysis, cells, models) or lead_family(analysis, cells[2:], models) or ""
+    who, brief = f"For {model}", ""
     if interaction := analysis.find("interaction", model=model):
+        more = "more" if interaction.estimate.value > 0 else "less"
+        verdict = f"cost significantly {more}" if interaction.significant else "don't cost significantly more"
+        brief = f"Contested items {verdict} on the {complex_} than on the {simple}."
         if interaction.significant:
-            more = "more" if interaction.estimate.value > 0 else "less"
             sentences.append(
                 f"{who}, contested items cost {size_of(interaction.estimate)} {more} in "
                 f"{analysis.test_set_measure.title} on the {complex_} than on the {simple}."
             )
         else:
             sentences.append(
-                f"{who}, contested items don't clearly cost more on the {complex_} than on the {simple}: the "
-                f"difference is {with_interval(interaction.estimate)}."
+                f"{who}, contested items don't cost significantly more on the {complex_} than on the "
+                f"{simple}: the difference is {with_interval(interaction.estimate)}."
             )
     equal = _find(analysis, model, "cost_of_ambiguity", design.complex_pure, design.downsampled or "")
     if equal:
-        verdict = f"cost {model}" if equal.estimate.low > 0 else f"bring {model} no clear cost, at"
+        verdict = f"cost {model}" if equal.estimate.low > 0 else f"bring {model} no significant cost, at"
         sentences.append(
             f"With training sets of equal size on the {complex_}, contested items in training and test "
             f"together {verdict} {with_interval(equal.estimate)}."
         )
-    return [" ".join(sentences)] if sentences else []
+    return [" ".join(sentences)] if sentences else [], brief

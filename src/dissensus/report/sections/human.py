@@ -85,8 +85,8 @@ def _findings(analysis: Analysis, reference: HumanReference) -> list[str]:
     text = (
         f"Against the majority of the other annotators on {_task(analysis, reference)}, accuracy is "
         f"{scores('accuracy', percent)}. {metric.heading} is {scores(metric.name, number)}. By that, "
-        f"{best.model} is {verdict if lead.significant else 'not clearly different from'} one annotator: a "
-        f"difference of {with_interval(lead.estimate)}."
+        f"{best.model} is {verdict if lead.significant else 'not significantly different from'} one "
+        f"annotator: a difference of {with_interval(lead.estimate)}."
     )
     if metric.sign * unearned.estimate.value > 0:
         text += " The baseline is ahead of one annotator too, so a lead says little about the model."

@@ -63,7 +63,7 @@ def _finding(analysis: Analysis, figures: list[JuryFigure]) -> str:
     clear = [f for f in figures if f.contrast.metric.startswith(_SHARE) and f.contrast.significant]
     model = figures[0].contrast.model
     if not clear:
-        return f"No jury of chosen annotators clearly changes how often {model} predicts each class."
+        return f"No jury of chosen annotators significantly changes how often {model} predicts each class."
     largest = max(clear, key=lambda figure: round(abs(figure.contrast.estimate.value), 9))
     shift = largest.contrast
     text = (
@@ -78,7 +78,7 @@ def _finding(analysis: Analysis, figures: list[JuryFigure]) -> str:
     )
     if own.n:
         verdict = "better" if own.estimate.value > 0 else "worse"
-        verdict = verdict if own.significant else "neither clearly better nor worse"
+        verdict = verdict if own.significant else "not significantly different"
         text += (
             f" It matches its jurors' own votes {verdict} than that average does: a difference of "
             f"{with_interval(own.estimate)}."

@@ -36,7 +36,19 @@ def metadata_section(analysis: Analysis) -> Section | None:
         blocks.append(Folded("Each column's worth to each model", [_permutation_table(analysis)]))
     if analysis.results.corpus.leak_screen:
         blocks.append(_screen_table(analysis))
-    return Section("metadata", "What metadata adds", blocks, _findings(analysis, gains)) if blocks else None
+    findings = _findings(analysis, gains)
+    return (
+        Section("metadata", "What metadata adds", blocks, findings, _brief(analysis, gains))
+        if blocks
+        else None
+    )
+
+
+def _brief(analysis: Analysis, gains: list[Gain]) -> str:
+    if not (fair := [gain.contrast for gain in gains if gain.tier != "annotation"]):
+        return ""
+    better = sum(contrast.significant and contrast.estimate.value > 0 for contrast in fair)
+    return f"Metadata beats the text alone significantly in {better} of {counted(len(fair), 'comparison')}."
 
 
 def _gain_table(analysis: Analysis, gains: list[Gain]) -> Table:
@@ -183,7 +195,7 @@ def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
             text += f" Compared with {quoted(study, step.versus_condition)}, it {_effect(step, measure)}."
         if len(in_tier) > 1:
             clear = sum(g.contrast.significant and g.contrast.estimate.value > 0 for g in in_tier.values())
-            text += f" Over all models, {clear} of {len(in_tier)} such comparisons show a clear gain."
+            text += f" Over all models, {clear} of {len(in_tier)} such comparisons gain significantly."
         if known == "annotation":
             text += " Such features leak the label: no model in use could have them."
         findings.append(text)
@@ -192,5 +204,5 @@ def _findings(analysis: Analysis, gains: list[Gain]) -> list[str]:
 
 def _effect(contrast: Contrast, measure: str) -> str:
     if not contrast.significant:
-        return f"shows no clear gain by the corrected test: {with_interval(contrast.estimate)} in {measure}"
+        return f"shows no significant gain: {with_interval(contrast.estimate)} in {measure}"
     return f"{'gains' if contrast.estimate.value > 0 else 'loses'} {size_of(contrast.estimate)} in {measure}"

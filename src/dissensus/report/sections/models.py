@@ -32,17 +32,11 @@ def models_section(analysis: Analysis) -> Section:
         ]
         if champion := analysis.champions.get(condition):
             details += _champion_details(analysis, champion)
-        blocks += [_ranking_table(analysis, condition, models), Folded(f"More on {name}", details)]
-    standing = [e for e in analysis.cells.values() if e.earlier_defaults]
-    if defaults := {key: value for e in standing for key, value in e.earlier_defaults.items()}:
-        fitted = joined(list(dict.fromkeys(e.model for e in standing)))
-        lines = joined([f"'{key}: {value}'" for key, value in defaults.items()])
-        note = (
-            f"Fitted with the defaults of an earlier release: {fitted}. 'dissensus run' tunes them with "
-            f"today's. To keep them, write {lines} in the study file."
-        )
-        blocks.insert(0, note)
-    return Section("models", "All models", blocks)
+        ranking = _ranking_table(analysis, condition, models)
+        if not ranking.on_page and champion and champion.cut:
+            details.insert(0, describe_cut(analysis.study, champion, champion.model))
+        blocks += [ranking, Folded(f"More on {name}", details)]
+    return Section("models", "All models and metrics", blocks)
 
 
 def describe_cut(study: Study, evaluation: Evaluation, subject: str) -> str:
@@ -62,7 +56,7 @@ def _standing(evaluation: Evaluation, contrast: Contrast | None, objective: Metr
     if contrast is None:
         return "best by validation" if evaluation.champion else ""
     if not contrast.significant:
-        return "can't be told from the best" if contrast.alike else ""
+        return "not significantly different" if contrast.alike else ""
     return "worse" if objective.sign * contrast.estimate.value < 0 else "better on test"
 
 
@@ -112,6 +106,7 @@ def _ranking_table(analysis: Analysis, condition: str, models: list[str]) -> Tab
         rows,
         " ".join([*made_of, *cuts, PAIRED_NOTE.replace("within this table", "among the trained models")]),
         strong_rows=tuple(i for i, model in enumerate(models) if champion and model == champion.model),
+        on_page=len(analysis.results.models) > 1,
     )
 
 

@@ -1,4 +1,4 @@
-"""When the champions ask a person, and what that gains."""
+"""When the champions abstain, and what that gains."""
 
 import math
 from itertools import cycle
@@ -32,10 +32,10 @@ def review_section(analysis: Analysis) -> Section | None:
     same_task = [found for found in champions if found.sample is main.sample]
     others = [found for found in analysis.review if not found.evaluation.champion]
     blocks: list[Block] = [
-        "A model flags an item for review when it is not sure enough. The threshold is set "
-        f"{aim(study.review)}, on all labelled validation items of the task. All figures here are on all "
-        "labelled test items of the task, contested ones included, because a model meets those in use "
-        "whatever it was trained on.",
+        "A model abstains, and flags the item for review by a person, when its confidence is low. The "
+        f"threshold is set {aim(study.review)}, on all labelled validation items of the task. All figures "
+        "here are on all labelled test items of the task, contested ones included, because a model meets "
+        "those in use whatever it was trained on.",
         [_risk_plot(analysis, same_task)],
         gain_table(analysis, champions, "review", "Each condition's best model, with review"),
         budget_table(main, f"Other review budgets: {lead.model} on {condition_name(study, lead.condition)}"),
@@ -53,7 +53,7 @@ def review_section(analysis: Analysis) -> Section | None:
         table = gain_table(analysis, others, "review-others", "The other models, with review")
         blocks.append(Folded("The other models", [table]))
     findings = [] if study.leaking(lead.condition) else _findings(study, main)
-    return Section("review", "Asking a person", blocks, findings)
+    return Section("review", "Abstention", blocks, findings, _brief(main) if findings else "")
 
 
 def aim(spec: ReviewSpec) -> str:
@@ -146,7 +146,7 @@ def budget_table(found: ReviewFigures, caption: str) -> Table:
                 found.of("errors_caught", "all", setting),
             ]
         )
-    header = ["Budget", "Reviewed", "Accuracy, the rest", "Lift", "Share of errors that reach a person"]
+    header = ["Budget", "Reviewed", "Accuracy, the rest", "Lift", "Share of errors that is reviewed"]
     return Table("review-budgets", caption, header, rows)
 
 
@@ -173,7 +173,7 @@ def disagreement_table(study: Study, figures: list[ReviewFigures]) -> Table:
             "AUC",
         ],
         rows,
-        "The AUC is that of the model's doubt, over all thresholds; 0.5 is chance.",
+        "The AUC is that of low confidence, over all thresholds; 0.5 is chance.",
     )
 
 
@@ -249,7 +249,16 @@ def _findings(study: Study, found: ReviewFigures) -> list[str]:
     if found.has_disagreement and reviewed:
         finding += (
             f" Annotators disagreed on {found.of('disagreed', 'flagged').value:.1%} of the flagged items, "
-            f"and on {found.of('disagreed').value:.1%} of all; the model's doubt finds such items with an "
+            f"and on {found.of('disagreed').value:.1%} of all; low confidence finds such items with an "
             f"AUC of {with_interval(found.of('disagreement_auc'))}."
         )
     return [finding]
+
+
+def _brief(found: ReviewFigures) -> str:
+    if math.isnan(rest := found.of("accuracy", "answered").value):
+        return "With the present review setting it abstains on every item."
+    return (
+        f"Abstaining on {found.of('reviewed').value:.0%} of the items takes its accuracy from "
+        f"{found.of('accuracy').value:.0%} to {rest:.0%} on the rest."
+    )

@@ -1,6 +1,7 @@
-"""Whom the champions fail."""
+"""The champions' subgroup bias."""
 
 import math
+from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -49,11 +50,13 @@ def subgroup_section(analysis: Analysis) -> Section | None:
     ]
     if others := [table(name) for name in by_condition if name != main]:
         blocks.append(Folded("The other conditions", others))
+    fair = not analysis.study.leaking(main)
     return Section(
         "subgroups",
-        "Whom it fails",
+        "Subgroup bias",
         blocks,
-        _findings(by_condition[main], who(main)) if not analysis.study.leaking(main) else [],
+        _findings(by_condition[main], who(main)) if fair else [],
+        _brief(by_condition[main]) if fair else "",
     )
 
 
@@ -75,7 +78,7 @@ def subgroup_table(figures: SubgroupFigures, name: str, caption: str) -> Table:
         )
     note = (
         f"Harmless: {joined(figures.harmless)}. Harmful: {joined(figures.harmful)}. "
-        "Higher or lower rate: its false-positive rate differs clearly from that outside it, after "
+        "Higher or lower rate: its false-positive rate differs significantly from that outside it, after "
         f"Holm's correction. Small: fewer than {LEAST_ITEMS} harmless or harmful items, in the subgroup or "
         f"outside it, so it is left out of the power mean (p = {POWER}), in which the worst weigh most. "
         f"An AUC with fewer than {LEAST_FOR_INTERVAL} items on a side has no interval."
@@ -134,20 +137,20 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
     whole, tested = figures.bias, _tested(figures)
     overall = with_interval(whole.false_positive_rate, percent)
     sentences = [f"The model {who}, takes {overall} of the harmless test items for harmful."]
-    if raised := [(name, found) for name, found in tested if found.clear_gap and found.gap.value > 0]:
+    if raised := _raised(figures):
         named = [
             f"{name}, at {with_interval(found.false_positive_rate, percent)} of {found.negatives:,} items"
             for name, found in raised[:_MOST_NAMED]
         ]
         sentences.append(
-            f"The rate is clearly higher than elsewhere in {len(raised)} of the "
+            f"The rate is significantly higher than elsewhere in {len(raised)} of the "
             f"{counted(len(tested), 'subgroup')} with enough of them: {'; '.join(named)}"
             f"{'; and others' if len(raised) > _MOST_NAMED else ''}."
         )
     elif tested:
         name, found = tested[0]
         sentences.append(
-            "No subgroup's rate is clearly higher than elsewhere, which does not rule a gap out: the "
+            "No subgroup's rate is significantly higher than elsewhere, which does not rule a gap out: the "
             f"highest, for {name}, is {with_interval(found.false_positive_rate, percent)} of "
             f"{found.negatives:,} items."
         )
@@ -163,3 +166,13 @@ def _findings(figures: SubgroupFigures, who: str) -> list[str]:
             f"The first is a mean over {counted(large, 'subgroup')} in which the worst weigh most."
         )
     return findings
+
+
+def _raised(figures: SubgroupFigures) -> list[tuple[str, Any]]:
+    return [(name, found) for name, found in _tested(figures) if found.clear_gap and found.gap.value > 0]
+
+
+def _brief(figures: SubgroupFigures) -> str:
+    names = [name for name, _ in _raised(figures)]
+    names[_MOST_NAMED:] = [counted(len(names) - _MOST_NAMED, "other subgroup")] if names[_MOST_NAMED:] else []
+    return f"Its false-positive rate is significantly higher for {joined(names)}." if names else ""

@@ -130,7 +130,11 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
             text = f"Training {most.model} as {' in place of '.join(names(most))} {verb} its {measure} by "
             text += f"{size_of(most.estimate)}."
             if len(contrasts) > 1:
-                rank = f"largest of {len(clear)} clear differences" if clear[1:] else "only clear difference"
+                rank = (
+                    f"largest of {len(clear)} significant differences"
+                    if clear[1:]
+                    else "only significant difference"
+                )
                 text += f" That is the {rank} in {len(contrasts)} comparisons."
             findings.append(text)
         elif contrasts:
@@ -138,7 +142,7 @@ def _findings(analysis: Analysis, overall: list[Contrast], by_slice: list[Contra
     if unchanged:
         tried, firsts = (list(dict.fromkeys(side)) for side in zip(*map(names, overall), strict=True))
         findings.append(
-            f"Training as {' or '.join(tried)} in place of {joined(firsts)} does not clearly change "
+            f"Training as {' or '.join(tried)} in place of {joined(firsts)} does not significantly change "
             f"{' or '.join(unchanged)}."
         )
     if mixed := [f"{c.model} in {joined(names(c))}" for c in overall if confounded(c)]:
