@@ -69,7 +69,7 @@ def read_report(
     data: str | Path | None = None,
     budget: str = "quick",
 ) -> Report:
-    """What `dissensus compare` would show with these options, read from MLflow. It waits for no command."""
+    """What `dissensus compare` would show with these options, read from MLflow. It only reads."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     from dissensus.home import existing_home
     from dissensus.report.study_report import Report
@@ -79,7 +79,7 @@ def read_report(
     from dissensus.tracking.store import Store
 
     plan = make_plan(study, data=data, budget=budget)
-    curated = find_curated(Store(existing_home(home), plan.study.name, create=False), plan)
+    curated = find_curated(Store(existing_home(home), plan.study.name, only_read=True), plan)
     return Report(find_finished(plan, curated).read())
 
 

@@ -8,7 +8,15 @@ import sys
 
 import typer
 
-from dissensus.cli import assess_command, corpus_commands, dashboards, predict_command, study_commands
+from dissensus.cli import (
+    assess_command,
+    corpus_commands,
+    dashboards,
+    home_commands,
+    predict_command,
+    study_commands,
+)
+from dissensus.cores import claim_process
 from dissensus.errors import InputError, first_line, without_passwords
 
 app = typer.Typer(
@@ -24,9 +32,11 @@ for _name, _help in study_commands.HELP.items():
 app.command()(predict_command.predict)
 app.command()(assess_command.assess)
 app.command()(dashboards.ui)
+app.command()(home_commands.relocate)
 
 
 def main() -> None:
+    claim_process()
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")

@@ -24,15 +24,19 @@ def ui(
     """Serve the MLflow UI and the Optuna dashboard on loopback, until Ctrl-C."""
     from dissensus.console import say
     from dissensus.home import find_home
+    from dissensus.tracking.connection import writing_client
     from dissensus.tuning.optuna_study import open_storage
 
     found = find_home(home)
     open_storage(found)  # the dashboard refuses a store that has no tables yet
     dashboard = ["-c", "from optuna_dashboard._cli import main; main()", found.optuna_uri, "--quiet"]
     servers = {"optuna": (optuna_port, dashboard)}
+    if found.tracking_file and found.tracking_file.exists():
+        with found.lock("stores"):
+            writing_client(found)  # so that a home that has moved shows its own files
     if found.artifacts:
         tracking = ["-m", "mlflow", "ui", "--backend-store-uri", found.tracking_uri, "--workers", "1"]
-        servers["mlflow"] = (mlflow_port, tracking)
+        servers["mlflow"] = (mlflow_port, [*tracking, "--registry-store-uri", found.registry_uri])
     for name, (port, _) in servers.items():
         try:
             socket.create_server((_HOST, port)).close()

@@ -7,9 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mlflow.pyfunc
-from mlflow.models import ModelSignature
+import pandas as pd
+import yaml
+from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
+from dissensus.corpus.columns import plain
 from dissensus.errors import InputError, first_line
 from dissensus.models.base import Setup
 from dissensus.models.family import find_family
@@ -17,8 +20,10 @@ from dissensus.serving.predictor import NOT_GIVEN, PARAMETERS, Predictor
 from dissensus.serving.wheel import build_wheel
 from dissensus.stats.predictions import class_columns
 
-_COMMON_PACKAGES = ("mlflow", "nltk", "numpy", "pandas", "pydantic", "regex", "scikit-learn", "scipy")
+_COMMON_PACKAGES = ("nltk", "numpy", "pandas", "pydantic", "regex", "scikit-learn", "scipy")
 _DATA = "predictor"
+_WHEELS = ("wheels", "/opt/ml/model/wheels")
+CALIBRATION = f"data/{_DATA}/calibration.json"
 
 
 def write_mlflow_model(predictor: Predictor, folder: Path, metadata: dict[str, object]) -> None:
@@ -36,6 +41,11 @@ def package(saved: Path, folder: Path, metadata: dict[str, object]) -> None:
     # A build label such as torch's "+cpu" exists on no public index.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in needed]
     wheel_name, wheel = build_wheel()
+    own = wheel_name.split("-")[1]
+    # pip takes a wheel's path from its working directory, and an included file's from the including one.
+    included = f"--requirement=wheels/dissensus-{own}.txt"
+    # With this flavour, MLflow's Dockerfile installs the OpenMP library that LightGBM needs.
+    described = Model(flavors={"lightgbm": {}} if "lightgbm" in needed else {})
     with TemporaryDirectory(dir=folder.parent) as scratch, warnings.catch_warnings():
         # MLflow would load the model again to check an example, and a real one may be abusive.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
@@ -45,12 +55,22 @@ def package(saved: Path, folder: Path, metadata: dict[str, object]) -> None:
             loader_module=Predictor.__module__,
             data_path=str(empty),
             signature=_signature(saved),
-            pip_requirements=[*pins, f"wheels/{wheel_name}"],
+            pip_requirements=[f"mlflow=={mlflow.__version__}", *pins, included],
+            mlflow_model=described,
             metadata=metadata,
         )
     saved.replace(folder / "data" / _DATA)
     (folder / "wheels").mkdir()
     (folder / "wheels" / wheel_name).write_bytes(wheel)
+    # No public index takes a version with a "+", so this pin is never a stranger's package.
+    (folder / "wheels" / f"dissensus-{own}.txt").write_text(f"--find-links .\ndissensus=={own}\n")
+    # For an image, MLflow copies conda.yaml out of the model's folder.
+    conda = yaml.safe_load((folder / "conda.yaml").read_text())
+    conda["dependencies"][-1]["pip"][-1:] = [
+        *(f"--find-links {place}" for place in _WHEELS),
+        f"dissensus=={own}",
+    ]
+    (folder / "conda.yaml").write_text(yaml.safe_dump(conda))
 
 
 def read_mlflow_model(folder: Path) -> Predictor:
@@ -66,10 +86,23 @@ def read_mlflow_model(folder: Path) -> Predictor:
         ) from None
 
 
+def _spelt_like_numbers(saved: Path) -> set[str]:
+    """The columns with a category such as `007`, for which a caller's number would be another category."""
+    described = (json.loads(path.read_text()).get("metadata", {}) for path in saved.rglob("features.json"))
+    return {
+        name
+        for metadata in described
+        for name, values in metadata.get("categories", {}).items()
+        for value, number in zip(values, pd.to_numeric(values, errors="coerce").tolist(), strict=True)
+        if pd.notna(number) and plain(pd.to_numeric(value)) != value
+    }
+
+
 def _signature(saved: Path) -> ModelSignature:
     setup = Setup(**json.loads((saved / "model.json").read_text())["setup"])
     # Typed columns would make MLflow refuse whole numbers as doubles, and a column of missing values.
-    inputs = [ColSpec(AnyType(), name) for name in setup.input_columns]
+    spelt = _spelt_like_numbers(saved)
+    inputs = [ColSpec("string" if name in spelt else AnyType(), name) for name in setup.input_columns]
     outputs = [
         ColSpec("string", "label"),
         *(ColSpec("double", name) for name in class_columns("p", setup.classes)),

@@ -14,6 +14,8 @@ from dissensus.corpus.text import words
 from dissensus.errors import InputError, listing
 from dissensus.models import load_model, save_model
 from dissensus.models.base import Model
+from dissensus.models.composite import CompositeModel
+from dissensus.serving.csv_requests import take_over_requests
 from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.review import Abstention, PooledAbstention, ReviewSpec, read_abstention
@@ -31,6 +33,14 @@ class Predictor:
     threshold: dict[str, float] = field(
         default_factory=dict
     )  # of its task: the vote share that makes a label
+
+    @property
+    def column_kinds(self) -> dict[str, str]:
+        """The model, and not a file's other rows, decides whether `1.10` is the category 1.1."""
+        model = self.model
+        while isinstance(model, CompositeModel):
+            model = next(iter(model.members.values()))
+        return {**model.setup.columns, **dict.fromkeys(model.metadata.numeric_categories, "code")}
 
     def predict(self, table: pd.DataFrame, params: Mapping[str, float | None] | None = None) -> pd.DataFrame:
         """A row for each of `table`, under its index. `params` replace the model's review setting."""
@@ -97,7 +107,11 @@ class Predictor:
 
     @classmethod
     def load(cls, folder: Path) -> "Predictor":
-        model, stored = load_model(folder), json.loads((folder / "calibration.json").read_text())
+        return cls.calibrated(load_model(folder), json.loads((folder / "calibration.json").read_text()))
+
+    @classmethod
+    def calibrated(cls, model: Model, stored: dict) -> "Predictor":
+        """`stored` is the content of a calibration.json."""
         review = read_abstention(stored["review"], model.setup.classes) if "review" in stored else None
         known_words = frozenset(stored.get("known_words", ()))
         return cls(model, DecisionRule.from_dict(stored), review, known_words, stored.get("threshold", {}))
@@ -105,4 +119,6 @@ class Predictor:
 
 def _load_pyfunc(data_path: str) -> Predictor:
     """MLflow's entry point. Stored models name this module, so it must stay here."""
-    return Predictor.load(Path(data_path))
+    predictor = Predictor.load(Path(data_path))
+    take_over_requests(dict.fromkeys(predictor.model.setup.text_fields, "text") | predictor.column_kinds)
+    return predictor

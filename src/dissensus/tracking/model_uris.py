@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -13,7 +13,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from dissensus.errors import InputError, first_line, unknown, without_passwords
-from dissensus.home import existing_home, opening_store
+from dissensus.home import existing_home, refuse_databricks
+from dissensus.tracking.connection import reading_client
+from dissensus.tracking.seals import Seal, from_tags, seal_of, within
 
 _LOADER = "dissensus.serving.predictor"
 _FORMS = "models:/NAME@champion, models:/NAME/VERSION, runs:/RUN/model or a model's folder"
@@ -46,10 +48,7 @@ def find_stored(uri: str, home: str | None) -> Stored | None:
         return None
     if not (parts := _REGISTERED.fullmatch(uri) or _OF_RUN.fullmatch(uri)):
         raise InputError(f"this is no model URI. Write {_FORMS}.")
-    tracking_uri = existing_home(home).tracking_uri
-    with opening_store("MLflow", tracking_uri, "MLFLOW_TRACKING_URI"):
-        client = MlflowClient(tracking_uri, tracking_uri)
-        client.search_experiments(max_results=1)  # a server is not asked anything until now
+    client = reading_client(existing_home(home))
     locate = _of_run if uri.startswith("runs:") else _registered
     try:
         return locate(client, **parts.groupdict())
@@ -58,13 +57,32 @@ def find_stored(uri: str, home: str | None) -> Stored | None:
 
 
 def _fetch(uri: str, home: str | None, scratch: Path) -> Path:
+    refuse_databricks(
+        uri, "this", "Download the model with 'mlflow artifacts download', and name its folder."
+    )
     if stored := find_stored(uri, home):
-        return _download(stored.location, stored.client.tracking_uri, scratch)
+        folder = _download(stored.location, stored.client.tracking_uri, scratch)
+        found = seal_of(folder)
+        for name, sealed in within(_seal(stored), "data").items():
+            if found.get(name) != sealed:
+                raise InputError(f"its file {name} is lost or damaged. Run its study again to restore it.")
+        return folder
     if "://" in uri:
         return _download(uri, None, scratch)
     if not (folder := Path(uri).expanduser()).is_dir():
         raise InputError(f"there is no such folder. Name the model as {_FORMS}.")
     return folder
+
+
+def _seal(stored: Stored) -> Seal:
+    """Empty for a model of an earlier release, and where the logged model or the run is deleted."""
+    with suppress(MlflowException):
+        if ids := _LOGGED_ID.findall(stored.location):
+            return from_tags(stored.client.get_logged_model(ids[-1]).tags) or {}
+        if stored.location.endswith(f"{stored.run_id}/artifacts/model"):
+            seal = from_tags(stored.client.get_run(stored.run_id).data.tags) or {}
+            return {name.removeprefix("model/"): sealed for name, sealed in seal.items()}
+    return {}
 
 
 def _registered(client: MlflowClient, name: str, alias: str | None, version: str | None) -> Stored:
@@ -77,7 +95,9 @@ def _registered(client: MlflowClient, name: str, alias: str | None, version: str
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         if not (names := [model.name for model in client.search_registered_models(max_results=1_000)]):
-            raise InputError("this store has no registered model. Run a study, or check --home.") from None
+            raise InputError(
+                "this store has no registered model. Run a study, or check --home and MLFLOW_REGISTRY_URI."
+            ) from None
         raise InputError(unknown("registered model", name, names)) from None
     if alias is not None:
         if alias not in aliases:
@@ -100,11 +120,14 @@ def _registered(client: MlflowClient, name: str, alias: str | None, version: str
 def _of_run(client: MlflowClient, run: str, path: str) -> Stored:
     """An evaluation has a logged model, and a trial keeps its model among its artifacts."""
     found = client.get_run(run)
-    for output in found.outputs.model_outputs if found.outputs else ():
-        if (logged := client.get_logged_model(output.model_id)).name == path:
+    for logged in client.search_logged_models(
+        [found.info.experiment_id], f"source_run_id = '{found.info.run_id}'"
+    ):
+        if logged.name == path and logged.status == "READY":
             return Stored(client, logged.artifact_location, run)
     kept = path == "model" and found.data.tags.get("has_model") == "true"
-    if not kept and not client.list_artifacts(run, path):
+    files = get_artifact_repository(found.info.artifact_uri, tracking_uri=client.tracking_uri)
+    if not kept and not files.list_artifacts(path):
         raise InputError(
             f"the run has no model '{path}'. Name a run of the step evaluate, as runs:/RUN/model."
         )
@@ -121,9 +144,7 @@ def _download(location: str, tracking_uri: str | None, scratch: Path) -> Path:
             f"the model's files at {location} cannot be read ({cause}). Check that they are there."
         ) from None
     if not any(folder.iterdir()):  # MLflow takes a missing folder for an empty one
-        raise InputError(
-            f"the model's files are not at {location}. If the folder of the stores was moved, move it back."
-        )
+        raise InputError(f"the model's files are not at {location}. Put them back, or run its study again.")
     return folder
 
 

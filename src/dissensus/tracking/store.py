@@ -17,50 +17,55 @@ from dissensus.errors import InputError, without_passwords
 from dissensus.home import Home, create_database, opening_store
 from dissensus.tracking import heartbeat
 from dissensus.tracking.artifacts import Artifacts
+from dissensus.tracking.connection import reading_client, writing_client
 from dissensus.tracking.records import STORE_FORMAT, Point, Run, as_metric, plain_run, safe_key
+from dissensus.tracking.relocation import LEFT_BEHIND, STORE_FILE
 from dissensus.version import VERSION
 
 PARENT = "mlflow.parentRunId"
+LOST = "lost"  # the tag of a run or a version whose files are lost or damaged
 StoreError = MlflowException
 _PAGE = 1_000
 
 
 class Store:
-    def __init__(self, home: Home, study: str, create: bool = True) -> None:
+    def __init__(self, home: Home, study: str, create: bool = True, only_read: bool = False) -> None:
+        """With `only_read`, nothing is written to the home, not even a lock."""
         self.home, self.study = home, study
         self._shared = home.tracking_file != home.folder / "mlflow.db"  # other homes may use it too
         self._found: dict[str, list[Run]] = {}  # answers of `find`, good until the next write
         # Two first starts would race on the schema's migrations.
-        with home.lock("stores"):
-            with opening_store("MLflow", home.tracking_uri, "MLFLOW_TRACKING_URI"):
-                create_database(
-                    home.tracking_uri, lambda draft: MlflowClient(draft, draft).search_experiments()
-                )
-                self.client = MlflowClient(home.tracking_uri, home.tracking_uri)
-                experiment = self.client.get_experiment_by_name(study)
-            self.files = Artifacts(self.client, home.tracking_uri, home.folder / ".scratch" / study)
-            location = (home.artifacts / study).as_uri() if home.artifacts else None
-            if experiment is None and not create:
+        with nullcontext() if only_read else home.lock("stores"):
+            for uri, variable in [] if only_read else home.mlflow_stores:
+                with opening_store("MLflow", uri, variable):
+                    create_database(uri, lambda draft: MlflowClient(draft, draft).search_experiments())
+            self.client = reading_client(home) if only_read else writing_client(home, study)
+            experiment = self.client.get_experiment_by_name(study)
+            if experiment is None and (only_read or not create):
                 raise InputError(
                     f"{without_passwords(home.tracking_uri)} holds no runs of the study '{study}'. "
                     "Check --home, or begin with 'dissensus run' or 'dissensus curate'."
                 )
             if experiment is None:
+                location = (home.artifacts / study).as_uri() if home.artifacts else None
                 tags = {"mlflow.experimentKind": "custom_model_development"}
-                tags |= {"store_file": str(home.tracking_file)} if home.tracking_file else {}
-                self.experiment_id = self.client.create_experiment(study, location, tags)
-                return
-        self.experiment_id = experiment.experiment_id
+                experiment = self.client.get_experiment(self.client.create_experiment(study, location, tags))
+        self.experiment, self.experiment_id = experiment, experiment.experiment_id
+        self.files = Artifacts(self.client, home.folder / ".scratch" / study, self._found.clear, only_read)
         if experiment.lifecycle_stage != "active":
             raise InputError(
                 f"the MLflow experiment '{study}' is deleted. Restore it with 'mlflow experiments restore "
                 f"-x {experiment.experiment_id}', or rename the study."
             )
-        first_file = experiment.tags.get("store_file")
-        if first_file and home.tracking_file and first_file != str(home.tracking_file):
+        if only_read or not home.tracking_file:
+            return
+        if STORE_FILE not in experiment.tags:
+            self.client.set_experiment_tag(self.experiment_id, STORE_FILE, str(home.tracking_file))
+        elif experiment.tags[STORE_FILE] != str(home.tracking_file):
             raise InputError(
-                f"{home.tracking_file} was moved or copied from {first_file}, and its runs "
-                "still keep their artifacts there. Use it in that place, or start in an empty --home."
+                f"{home.tracking_file} was moved or copied from {experiment.tags[STORE_FILE]} without the "
+                f"study's artifacts, which were at {experiment.artifact_location}. Bring them to "
+                f"{home.folder / 'artifacts' / study}, or make that folder to have them rebuilt."
             )
 
     def find(self, status: str | None = "FINISHED", **tags: str) -> list[Run]:
@@ -117,6 +122,20 @@ class Store:
         self._found.clear()
         self.client.set_terminated(run_id, status)
 
+    def retire(self, run: Run) -> None:
+        """A run without its files is not done. A trial keeps its score, and is fitted again if it wins."""
+        is_trial = run.tags["step"] == "trial"
+        self.log(run.id, tags={LOST: "files"} | ({"has_model": "false"} if is_trial else {}))
+        if not is_trial:
+            self.end(run.id, "KILLED")
+
+    def reinstate(self, run: Run) -> None:
+        if run.tags["step"] == "trial":
+            self.log(run.id, tags={"has_model": "true"})
+        else:
+            self.end(run.id)
+        self.client.delete_tag(run.id, LOST)
+
     @contextmanager
     def start(self, name: str, tags: Mapping[str, object]) -> Iterator[str]:
         """A new run, which is FINISHED only if the block completes."""
@@ -154,6 +173,8 @@ class Store:
                 self.end(run.id, "KILLED")
             else:
                 self._discard(run, "KILLED")
+        for run in self.find("RUNNING", home=LEFT_BEHIND):
+            self._discard(run, "KILLED")
         for home in heartbeat.dead_homes(self.client, self.experiment_id):
             for run in self.find("RUNNING", home=home):
                 self.end(run.id, "KILLED")
@@ -194,6 +215,11 @@ class Store:
 
     def curve(self, run_id: str, name: str) -> dict[int, float]:
         return {point.step: point.value for point in self.client.get_metric_history(run_id, safe_key(name))}
+
+    def datasets(self, run_id: str) -> set[tuple[str, str]]:
+        """The name and fingerprint of each."""
+        inputs = self.client.get_run(run_id).inputs.dataset_inputs
+        return {(given.dataset.name, given.dataset.digest) for given in inputs}
 
     def log_datasets(self, run_id: str, datasets: list[tuple[str, str, str, int]]) -> None:
         """Each is a name, a fingerprint, its use and a number of rows."""

@@ -1,9 +1,13 @@
 """A search's Optuna study, kept in step with MLflow, which has the last word on what is done."""
 
+import json
 import math
+import sqlite3
+import time
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 import optuna
@@ -11,8 +15,9 @@ from optuna.storages import RDBStorage
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
+from dissensus.console import say
 from dissensus.hashing import digest
-from dissensus.home import Home, create_database, opening_store
+from dissensus.home import Home, create_database, opening_store, sqlite_file
 from dissensus.models.base import FIRST_OBJECTIVE
 from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Outcome, is_pruned, settings_of
@@ -20,15 +25,57 @@ from dissensus.tracking.store import Store
 from dissensus.tuning.space import Space
 
 _SQLITE_PATIENCE = {"connect_args": {"timeout": 60}}  # seconds; another study may be writing
+_PARSED: list[tuple[str, str, Callable[[str], object]]] = [
+    ("trials", "state", TrialState.__getitem__),
+    ("study_directions", "direction", StudyDirection.__getitem__),
+    ("trial_params", "distribution_json", optuna.distributions.json_to_distribution),
+    ("trial_user_attributes", "value_json", json.loads),
+    ("study_user_attributes", "value_json", json.loads),
+    ("study_system_attributes", "value_json", json.loads),
+]
 
 
 def open_storage(home: Home) -> RDBStorage:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     uri = home.optuna_uri
     with home.lock("stores"), opening_store("Optuna", uri, "DISSENSUS_OPTUNA_STORAGE"):
+        if (file := sqlite_file(uri)) and _is_damaged(file, home):
+            _set_aside(file)
         create_database(uri, RDBStorage)
         # A connection that lay idle during a long trial may have been dropped.
         return RDBStorage(uri, _SQLITE_PATIENCE if uri.startswith("sqlite") else {"pool_pre_ping": True})
+
+
+def _is_damaged(file: Path, home: Home) -> bool:
+    """A file that is locked or may not be read is not, and nor is one that never was a database of ours."""
+    if not file.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(file, timeout=60)) as database:
+            if database.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
+                return True
+            tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+            # SQLite checks its trees, and not the values in them.
+            for table, column, read in _PARSED:
+                for (value,) in database.execute(f"SELECT {column} FROM {table}") if table in tables else ():
+                    read(value)
+            lacking = {table for table, _, _ in _PARSED} - tables
+            return bool(lacking) and file == home.folder / "optuna.db" and "studies" in tables
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF  # undecodable text has none
+        if code == sqlite3.SQLITE_NOTADB:
+            return file.is_relative_to(home.folder) and file.suffix == ".db"
+        return code == sqlite3.SQLITE_CORRUPT
+    except (ValueError, LookupError, TypeError):
+        return True
+
+
+def _set_aside(file: Path) -> None:
+    kept = file.with_name(f"{file.name}.damaged-{time.time_ns()}")
+    for suffix in ("-journal", "-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            Path(f"{file}{suffix}").rename(f"{kept}{suffix}")
+    say(f"{file} is damaged, and is kept as {kept.name}. Each study's next run rebuilds its part.")
 
 
 class OptunaStudy:
