@@ -16,7 +16,7 @@ from dissensus.version import code_digest
 
 def curate(plan: Plan, store: Store) -> Curated:
     study, source = plan.study, source_key(plan.study)
-    saved = split_file(store, study.split)
+    saved = split_file(store, study.split.draw)
 
     def reading() -> str:
         """The same code need not read the same bytes again under the same study file and split."""
@@ -68,9 +68,9 @@ def _curation(plan: Plan, store: Store) -> Run:
             store_curation(store, run_id, study, split, built.conditions, subgroups, facts)
         run = store.get(run_id)
     if len(split.record):
-        save_record(store, study.split, split.record)
+        save_record(store, study.split.draw, split.record)
         dealt = f"{split.new:,} new items are dealt, and the others keep their parts"
-        say(f"Split: {dealt if len(record) else 'drawn'} ({split_file(store, study.split)})")
+        say(f"Split: {dealt if len(record) else 'drawn'} ({split_file(store, study.split.draw)})")
     return run
 
 

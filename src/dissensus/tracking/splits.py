@@ -1,15 +1,17 @@
 """A study's split between curations: in MLflow, and as a file that can be taken to another home."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from dissensus.console import say
-from dissensus.corpus.assignment import COLUMNS, identities, merged
+from dissensus.corpus.assignment import COLUMNS, identities, merged, text_hashes
 from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.splitting import SplitSpec
 from dissensus.errors import InputError
+from dissensus.hashing import digest
 from dissensus.outputs import replacing
 from dissensus.render.table import inert
 from dissensus.tracking.records import Run
@@ -18,15 +20,49 @@ from dissensus.tracking.store import Store
 ARTIFACT = "split.parquet"
 
 
-def split_file(store: Store, spec: SplitSpec) -> Path:
-    return store.home.folder / "splits" / f"{store.study}-{spec.draw}.csv"
+def split_file(store: Store, draw: str) -> Path:
+    return store.home.folder / "splits" / f"{store.study}-{draw}.csv"
 
 
 def read_record(store: Store, spec: SplitSpec, own_ids: bool) -> pd.DataFrame:
     """The file has the last word, since someone may have put it there. The store fills in what it lacks."""
-    path, stored = split_file(store, spec), _stored(store, spec, own_ids)
+    path, stored = split_file(store, spec.draw), _stored(store, spec, own_ids)
+    saved = _saved(path)
+    both = saved.merge(stored, on=["id_hash", "text_hash"])
+    if moved := (both["part_x"] != both["part_y"]).sum():
+        say(f"{path} puts {moved:,} items in another part than the last curation did, and is followed.")
+    return merged(saved, stored, *_reserved(store))
+
+
+def save_record(store: Store, draw: str, record: pd.DataFrame) -> None:
+    with replacing(split_file(store, draw)) as file:
+        record.assign(item_id=record["item_id"].map(inert)).to_csv(file, index=False, lineterminator="\n")
+
+
+def last_curated(store: Store) -> tuple[str, pd.Series]:
+    """The draw and the texts of the curation that was used last."""
+    for run in store.by_use("FINISHED", step="curate"):
+        with suppress(InputError, ValueError, OSError):
+            return run.tags.get("draw", run.params.get("split_source", "")), _items(store, run)["text"]
+    raise InputError(f"the store holds no curation of '{store.study}'. Run 'dissensus curate' on it first.")
+
+
+def reserve_for_training(store: Store, draw: str, texts: pd.Series) -> None:
+    """Whenever these texts join the corpus, under any draw, they are training items."""
+    # They may come back as a CSV file spells them.
+    hashes = sorted(set(text_hashes(pd.concat([texts, texts.map(inert)]))))
+    record = pd.DataFrame({"item_id": "", "part": "train", "id_hash": "", "text_hash": hashes}, dtype="str")
+    if (path := split_file(store, draw)).exists():
+        save_record(store, draw, merged(_saved(path), record))
+    tags = {"step": "queue", "key": digest(hashes)}
+    if store.first(**tags) is None:
+        with store.start("queue new", tags) as run_id, store.files.uploading(run_id) as folder:
+            record.to_parquet(folder / ARTIFACT, index=False)
+
+
+def _saved(path: Path) -> pd.DataFrame:
     if not path.exists():
-        return stored
+        return merged()
     try:
         saved = pd.read_csv(path, dtype="str", keep_default_na=False)[COLUMNS]
     except (ValueError, KeyError):
@@ -36,17 +72,13 @@ def read_record(store: Store, spec: SplitSpec, own_ids: bool) -> pd.DataFrame:
             f"{path} is no longer a split as Dissensus writes it. Put the original back, or delete the file "
             "to go on with the split that MLflow holds."
         )
-    both = saved.merge(stored, on=["id_hash", "text_hash"])
-    if moved := (both["part_x"] != both["part_y"]).sum():
-        say(f"{path} puts {moved:,} items in another part than the last curation did, and is followed.")
-    return merged(saved, stored)
+    return saved
 
 
-def save_record(store: Store, spec: SplitSpec, record: pd.DataFrame) -> None:
-    path = split_file(store, spec)
-    path.parent.mkdir(exist_ok=True)
-    with replacing(path) as file:
-        record.assign(item_id=record["item_id"].map(inert)).to_csv(file, index=False, lineterminator="\n")
+def _reserved(store: Store) -> Iterator[pd.DataFrame]:
+    for run in store.find(step="queue"):
+        with suppress(InputError, ValueError, OSError):  # the split's file has them too
+            yield _table(store, run, ARTIFACT)
 
 
 def _stored(store: Store, spec: SplitSpec, own_ids: bool) -> pd.DataFrame:
@@ -58,9 +90,13 @@ def _stored(store: Store, spec: SplitSpec, own_ids: bool) -> pd.DataFrame:
     runs = store.by_use("FINISHED", step="curate")
     for run in (run for run in runs if "draw" not in run.tags and asked.items() <= run.params.items()):
         with suppress(InputError, ValueError, OSError):
-            items = pd.concat([_table(store, run, f"{s}/items.parquet") for s in SPLITS], ignore_index=True)
+            items = _items(store, run)
             return merged(identities(items, own_ids).assign(part=items["split"]))
     return merged()
+
+
+def _items(store: Store, run: Run) -> pd.DataFrame:
+    return pd.concat([_table(store, run, f"{part}/items.parquet") for part in SPLITS], ignore_index=True)
 
 
 def _table(store: Store, run: Run, name: str) -> pd.DataFrame:
