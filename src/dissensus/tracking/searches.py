@@ -133,8 +133,10 @@ class Outcome:
         return digest(fit.id, curated.fingerprint(condition, "test", "held_out"), juries)
 
     def was_evaluated(self) -> bool:
-        """With any test items and review setting."""
-        return bool(self.winner and self.search.curated.store.find(step="evaluate", fit_run=self.winner.id))
+        """With any test items and review setting, even if its files were lost since."""
+        store = self.search.curated.store
+        runs = store.find(None, step="evaluate", fit_run=self.winner.id) if self.winner else []
+        return any(run.status == "FINISHED" or "lost" in run.tags for run in runs)
 
     def evaluation(self, fit: Run) -> Run | None:
         """The one with the study's settings. One of format 1 lacks some of the tags, and stands meanwhile."""
