@@ -3,7 +3,11 @@
 The Trainer gets mixed precision, fused AdamW and length grouping. Its own sampler groups the whole corpus,
 and the batches at evenly spaced quantiles of length stand for that epoch. Dissensus gets the same posts, and
 draws its batches from them at random. Each loop has a process of its own and runs two epochs over these
-posts, of which the second is timed.
+posts, of which the last is timed.
+
+With CUDA each runs three epochs, and two loops are added: the Trainer compiled with CUDA graphs, on posts
+that are padded to one length, and Dissensus with the compiled layers of a long study. The ratios are to the
+quickest Trainer. The whole fit includes loading and compiling, each from an empty compiler cache.
 
 The limit is the speed at which 6 operations per token and layer weight would run at the median rate of a
 large matrix product, which is measured before and after each encoder's loops.
@@ -11,15 +15,23 @@ large matrix product, which is measured before and after each encoder's loops.
     python benchmarks/fine_tuning.py --data dataset.json
 """
 
+import os
 import statistics
 import tempfile
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
 import harness
 from harness import BATCH, MAX_LENGTH, Machine, Posts, clock, in_own_process
 
-STEPS = {"cpu": 10, "mps": 30, "cuda": 200}
+STEPS = {"cpu": 10, "mps": 30, "cuda": 400}
+
+
+class Timing(NamedTuple):
+    last_epoch: float
+    whole_fit: float
+    memory: str
 
 
 class Sample(NamedTuple):
@@ -52,8 +64,10 @@ def product_rates(machine: Machine) -> list[float]:
     """Operations per second, for each product in about a second of them."""
     import torch
 
+    from dissensus.cores import claim_process
     from dissensus.models.neural.memory import keeping_freed_memory
 
+    claim_process()
     size = 8192 if machine.device == "cuda" else 2048
     left, right = torch.randn(2, size, size, device=machine.device).to(getattr(torch, machine.dtype))
     times = []
@@ -64,12 +78,19 @@ def product_rates(machine: Machine) -> list[float]:
     return [2 * size**3 / (end - start) for start, end in pairwise(times[2:])]
 
 
-def time_dissensus(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float, str]:
+def timed(loop: Callable[..., float], *arguments: object) -> Timing:
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+        start = clock()
+        return Timing(loop(*arguments), clock() - start, harness.peak_memory())
+
+
+def time_dissensus(checkpoint: str, posts: Posts, machine: Machine, epochs: int, compiled: bool) -> float:
     from dissensus.models.base import Callback
 
     class Stopwatch(Callback):
         def curve(self, step: int, **values: float) -> None:
-            if step == 1 and "epoch_val_loss" in values:
+            if step == epochs - 1 and "epoch_val_loss" in values:
                 self.start = clock()
 
         def progress(self, done: int, total: int) -> None:
@@ -77,11 +98,11 @@ def time_dissensus(checkpoint: str, posts: Posts, machine: Machine) -> tuple[flo
                 self.seconds = clock() - self.start
 
     watch = Stopwatch()
-    harness.fit_dissensus(checkpoint, posts, 2, watch)
-    return watch.seconds, harness.peak_memory()
+    harness.fit_dissensus(checkpoint, posts, epochs, watch, planned_fits=10**6 if compiled else 1)
+    return watch.seconds
 
 
-def time_trainer(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float, str]:
+def time_trainer(checkpoint: str, posts: Posts, machine: Machine, epochs: int, compiled: bool) -> float:
     import transformers
 
     class Stopwatch(transformers.TrainerCallback):
@@ -97,8 +118,9 @@ def time_trainer(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         checkpoint, num_labels=len(posts.classes)
     )
+    padding = "max_length" if compiled else False
     rows = [
-        {**tokenizer(text, truncation=True, max_length=MAX_LENGTH), "labels": label}
+        {**tokenizer(text, truncation=True, padding=padding, max_length=MAX_LENGTH), "labels": label}
         for text, label in zip(posts.texts, posts.labels, strict=True)
     ]
     watch = Stopwatch()
@@ -106,13 +128,15 @@ def time_trainer(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float
         arguments = transformers.TrainingArguments(
             folder,
             per_device_train_batch_size=BATCH,
-            num_train_epochs=2,
+            num_train_epochs=epochs,
             learning_rate=2e-5,
             train_sampling_strategy="sequential",  # the posts come grouped
             optim="adamw_torch_fused",
             bf16=machine.dtype == "bfloat16",
             fp16=machine.dtype == "float16",
             use_cpu=machine.device == "cpu",
+            logging_nan_inf_filter=False,  # it waits for the GPU in each step
+            torch_compile_mode="reduce-overhead" if compiled else None,
             save_strategy="no",
             report_to=[],
             disable_tqdm=True,
@@ -122,15 +146,16 @@ def time_trainer(checkpoint: str, posts: Posts, machine: Machine) -> tuple[float
         )
         trainer.remove_callback(transformers.PrinterCallback)
         trainer.train()
-    return watch.seconds, harness.peak_memory()
+    return watch.seconds
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("--steps", type=int, help="timed steps; by default 10 on a CPU and 200 with CUDA")
+    parser.add_argument("--steps", type=int, help="timed steps; by default 10 on a CPU and 400 with CUDA")
     options = parser.parse_args()
     posts, machine = in_own_process(harness.survey, options.data)
     steps = options.steps or STEPS[machine.device]
+    epochs, modes = (3, [False, True]) if machine.device == "cuda" else (2, [False])
     print(f"{machine.name}, {machine.dtype}, {steps} steps of {BATCH} posts\n")
     harness.print_head(
         "Encoder",
@@ -140,25 +165,35 @@ def main() -> None:
         "Posts per second",
         "Against the `Trainer`",
         "Share of the limit",
+        "Whole fit",
         "Peak memory",
     )
     after = in_own_process(product_rates, machine)
     for checkpoint in options.checkpoints.split(","):
         sample = in_own_process(draw_sample, checkpoint, posts, steps)
         before, count = after, len(sample.posts.texts)
-        peer = in_own_process(time_trainer, checkpoint, sample.posts, machine)
-        ours = in_own_process(time_dissensus, checkpoint, sample.posts, machine)
+        peers, ours = (
+            {
+                name + ", compiled" * compiled: in_own_process(
+                    timed, loop, checkpoint, sample.posts, machine, epochs, compiled
+                )
+                for compiled in modes
+            }
+            for name, loop in (("`Trainer`", time_trainer), ("Dissensus", time_dissensus))
+        )
+        peer = min(timing.last_epoch for timing in peers.values())
         after = in_own_process(product_rates, machine)
         limit = statistics.median(before + after)
-        for loop, (seconds, memory) in {"`Trainer`": peer, "Dissensus": ours}.items():
+        for loop, (seconds, whole, memory) in (peers | ours).items():
             harness.print_row(
                 f"`{checkpoint}`",
                 f"{sample.tokens / count:.1f}",
                 f"{limit / 1e9:,.0f}",
                 loop,
                 f"{count / seconds:.1f}",
-                f"{peer[0] / seconds:.2f}x",
+                f"{peer / seconds:.2f}x",
                 f"{sample.operations / seconds / limit:.0%}",
+                f"{whole:.0f} s",
                 memory,
             )
 

@@ -68,20 +68,23 @@ def survey(data: str) -> tuple[Posts, Machine]:
     return Posts(items["text"].tolist(), labels.tolist(), corpus.classes), Machine(device, dtype, name)
 
 
-def fit_dissensus(checkpoint: str, posts: Posts, epochs: int, callback=None):
+def fit_dissensus(checkpoint: str, posts: Posts, epochs: int, callback=None, planned_fits: int = 1):
     """Texts are not cleaned, so that both sides get the same tokens."""
     import numpy as np
     import pandas as pd
 
+    from dissensus.cores import claim_process
     from dissensus.corpus.dataset import Dataset
     from dissensus.models.base import Callback, Setup
     from dissensus.models.encoder import EncoderModel
 
+    claim_process()  # as the command does
     examples = Dataset.of(pd.DataFrame({"text": posts.texts}), np.eye(len(posts.classes))[posts.labels])
     settings = {"epochs": epochs, "patience": None, "batch_size": BATCH, "max_length": MAX_LENGTH}
     model = EncoderModel(
         Setup(classes=posts.classes, cleaning="none"), {"checkpoint": checkpoint, **settings}
     )
+    model.planned_fits = planned_fits
     model.fit(examples, examples.take(np.arange(2)), callback or Callback())
     return model
 

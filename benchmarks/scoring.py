@@ -47,9 +47,11 @@ def store_model(checkpoint: str, posts: Posts, folder: Path) -> None:
 def time_dissensus(folder: Path, warm_up: list[str], texts: list[str]) -> Timing:
     import pandas as pd
 
+    from dissensus.cores import claim_process
     from dissensus.corpus.dataset import Inputs
     from dissensus.models import load_model
 
+    claim_process()  # as `dissensus predict` does
     model = load_model(folder)
     return measure(lambda batch: model.predict_proba(Inputs(pd.DataFrame({"text": batch}))), warm_up, texts)
 

@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.models import load_model, save_model
 from dissensus.models.base import Callback, Setup
-from dissensus.models.encoder import EncoderBody, EncoderModel
+from dissensus.models.encoder import EncoderModel
 from dissensus.models.gru import GruModel
 from dissensus.models.neural import kernels, packed_encoder
+from dissensus.models.neural.encoder_body import EncoderBody
 from dissensus.models.neural.hardware import Hardware, choose_hardware
+from dissensus.models.neural.losses import divergence
 from dissensus.models.neural.packing import pack
-from dissensus.models.neural.training import DivergedError, divergence
+from dissensus.models.neural.training import DivergedError
 
 SIZES = {
     "hidden_size": 32,
@@ -95,19 +97,6 @@ def test_bf16_stays_close_to_the_plain_padded_model_in_fp32(kind):
     gradients = [torch.autograd.grad(vector, parameters, direction) for vector in (ours, plain)]
     for found, expected in zip(*gradients, strict=True):
         assert (found - expected).norm() < 0.03 * expected.norm() + 0.01  # the keys' bias has no gradient
-
-
-@pytest.mark.parametrize("kind", ["bert", "mpnet"])
-def test_the_attention_of_gpus_gives_the_same_outputs_and_gradients(monkeypatch, kind):
-    def fused(query, key, value, mask, rate):
-        return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
-
-    encoder, sequences = new_encoder(kind, intermediate_size=48), draw_sequences(LENGTHS)
-    monkeypatch.setattr(packed_encoder, "attend", fused)
-    vectors = EncoderBody(encoder)(sequences), padded(encoder, sequences)
-    torch.testing.assert_close(*vectors, atol=1e-4, rtol=0)
-    gradients = [torch.autograd.grad(vector.sum(), list(encoder.parameters())) for vector in vectors]
-    torch.testing.assert_close(*gradients, atol=2e-3, rtol=1e-3)
 
 
 def test_gradients_with_dropout_are_those_of_the_function_computed():

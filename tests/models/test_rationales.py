@@ -13,8 +13,8 @@ from dissensus.corpus.text import clean
 from dissensus.errors import InputError
 from dissensus.models import load_model, model_class, save_model
 from dissensus.models.base import Callback, Setup
-from dissensus.models.encoder import EncoderBody
 from dissensus.models.features.token_masks import token_masks
+from dissensus.models.neural.encoder_body import EncoderBody
 from dissensus.steps.runner import run_steps
 from dissensus.studies.plan import make_plan
 from tests.models.test_families import CLASSES, planted

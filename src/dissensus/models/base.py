@@ -72,6 +72,7 @@ class Model(ABC):
     schema: ClassVar[type[Settings]]
     # A count such that a fit with more of it contains the fit with less. See `shortened`.
     nested_setting: ClassVar[str | None] = None
+    planned_fits = 1  # like this one in the whole study, which a costly preparation would serve too
     settings: Any  # an instance of `schema`
     metadata: Any  # the MetadataEncoder of a fitted single model
 

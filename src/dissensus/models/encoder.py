@@ -1,21 +1,19 @@
 """Any Hugging Face encoder, by name or folder, fine-tuned whole."""
 
 import json
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
 from pydantic import NonNegativeFloat
-from torch import Tensor
 
 from dissensus.corpus.dataset import Dataset, Inputs
 from dissensus.corpus.text import clean
 from dissensus.models.features.token_masks import UNKNOWN, token_masks
-from dissensus.models.neural import packed_encoder, tokenizing
+from dissensus.models.neural import tokenizing
 from dissensus.models.neural.checkpoints import (
     Pooling,
     examine,
@@ -23,11 +21,9 @@ from dissensus.models.neural.checkpoints import (
     resolve_revision,
     without_decoder,
 )
-from dissensus.models.neural.encoder_layers import Layer, cast_layers
-from dissensus.models.neural.kernels import cast
+from dissensus.models.neural.encoder_body import EncoderBody
 from dissensus.models.neural.model import LONGEST, NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
-from dissensus.models.neural.padding import in_length_groups, last_states, pad
 
 _TOKENIZER_AND_HEAD_BYTES = 3_000_000
 
@@ -36,60 +32,6 @@ class EncoderSettings(NeuralSettings):
     checkpoint: str
     revision: str | None = None  # a branch, tag or commit of an encoder that is given by name
     rationale_weight: NonNegativeFloat = 1.0  # where the condition has rationales
-
-
-class EncoderBody(Body):
-    def __init__(self, encoder: Any, pooling: Pooling = "first") -> None:
-        super().__init__()
-        self.encoder, self.pooling = encoder, pooling
-        self.packs = pooling == "first" and packed_encoder.supports(encoder.config)
-        self.width = encoder.config.hidden_size
-        # Casting all weights takes longer than scoring one text, so scoring keeps them until they change.
-        self._scoring_layers: dict[torch.dtype, list[Layer]] = {}
-        self.register_load_state_dict_post_hook(EncoderBody._forget_layers)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """oneDNN's tensors can be neither copied nor pickled."""
-        return super().__getstate__() | {"_scoring_layers": {}}
-
-    def train(self, mode: bool = True) -> Self:
-        if mode:
-            self._forget_layers()
-        return super().train(mode)
-
-    def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
-        if self.packs:
-            return self.with_tokens(sequences)[0]
-        pad_id, device = self.encoder.config.pad_token_id or 0, self.encoder.device
-        return in_length_groups(sequences, pad_id, 64, device, lambda *padded: self._padded(*padded)[0])
-
-    def with_tokens(self, sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
-        config, device = self.encoder.config, self.encoder.device
-        if not self.packs:
-            return self._padded(*pad(sequences, config.pad_token_id or 0, device))
-        mixed = torch.is_autocast_enabled(device.type)
-        layers = self._layers(torch.get_autocast_dtype(device.type) if mixed else torch.float32)
-        with torch.autocast(device.type, enabled=False):
-            return packed_encoder.encode(self.encoder, layers, sequences)
-
-    def _layers(self, dtype: torch.dtype) -> list[Layer]:
-        if self.training or torch.is_grad_enabled():
-            return cast_layers(self.encoder, partial(cast, dtype=dtype, scoring=False))
-        if dtype not in self._scoring_layers:
-            self._scoring_layers[dtype] = cast_layers(self.encoder, partial(cast, dtype=dtype, scoring=True))
-        return self._scoring_layers[dtype]
-
-    def _forget_layers(self, *_: object) -> None:
-        self._scoring_layers.clear()
-
-    def _padded(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.encoder(input_ids=ids, attention_mask=mask.long())
-        pooled, states = getattr(output, "pooler_output", None), output.last_hidden_state
-        if self.pooling == "last":
-            pooled = last_states(states, mask)
-        elif self.pooling == "mean":
-            pooled = states.masked_fill(~mask[..., None], 0).sum(dim=1) / mask.sum(dim=1, keepdim=True)
-        return states[:, 0] if pooled is None else pooled, states[mask]
 
 
 class EncoderModel(NeuralModel):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from dissensus.corpus.text import words
 from dissensus.models.neural.model import NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
 from dissensus.models.neural.padding import in_length_groups, last_states
+from dissensus.models.neural.rows import EMPTY, Rows
 
 _PADDING, _UNKNOWN, _FIRST_WORD = 0, 1, 2
 _WORDS_PER_ITEM, _BYTES_PER_WORD = 2, 12  # of the vocabulary, roughly, for short posts
@@ -35,6 +37,8 @@ class GruSettings(NeuralSettings):
 
 
 class GruBody(Body):
+    takes_rows = True
+
     def __init__(self, vocabulary_size: int, settings: GruSettings, with_last_state: bool = False) -> None:
         super().__init__()
         self.width, self.with_last_state = settings.hidden_size, with_last_state
@@ -48,10 +52,26 @@ class GruBody(Body):
         )
 
     def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
-        return in_length_groups(sequences, _PADDING, 512, self.embedding.weight.device, self._pool)
+        return in_length_groups(sequences, _PADDING, 512, self.embedding.weight.device, self._padded)
 
-    def _pool(self, ids: Tensor, mask: Tensor) -> Tensor:
-        states = self.gru(self.dropout(self.embedding(ids)))[0]
+    def on_rows(self, rows: Rows[Tensor], with_tokens: bool) -> tuple[Tensor, None]:
+        # Layer by layer, as cuDNN's own dropout keeps a state that a CUDA graph cannot follow.
+        states = self.embedding(rows.ids)
+        start = states.new_zeros(1, len(states), self.width)
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "RNN module weights are not part"
+            )  # a small copy for each layer
+            for weights in self.gru.all_weights:
+                states = torch.gru(
+                    self.dropout(states), start, [*weights], True, 1, 0.0, self.training, False, True
+                )[0]
+        return self._pool(states, rows.owners != EMPTY), None
+
+    def _padded(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return self._pool(self.gru(self.dropout(self.embedding(ids)))[0], mask)
+
+    def _pool(self, states: Tensor, mask: Tensor) -> Tensor:
         peaks = states.masked_fill(~mask[..., None], -torch.inf).max(dim=1).values
         # Among the peaks of a long text, its ending gets almost no gradient.
         return peaks + last_states(states, mask) if self.with_last_state else peaks

@@ -62,8 +62,14 @@ def _run(jobs: list[SearchJob], plan: Plan, curated: Curated, storage: RDBStorag
     workload, counts = Workload(), [len(job.missing_trials) + len(job.missing_repeats()) for job in jobs]
     for job, fits in zip(jobs, counts, strict=True):
         workload.add(job.search.model, job.items, fits)
-    sent = [job for job, fits in zip(jobs, counts, strict=True) if fits and not job.search.members]
-    pool = open_pool(plan.workers, plan.scheduler, any(job.gpu for job in sent)) if sent else SerialPool()
+    sent = {job: fits for job, fits in zip(jobs, counts, strict=True) if fits and not job.search.members}
+    neural = sum(fits for job, fits in sent.items() if job.gpu)
+    largest = max((job.model_bytes for job in sent if job.gpu), default=0)
+    pool = (
+        open_pool(plan.workers, plan.scheduler, sum(sent.values()) - neural, neural, largest)
+        if sent
+        else SerialPool()
+    )
     with closing(pool):
         run_jobs(jobs, curated, pool, storage, workload)
     return workload.total
@@ -99,8 +105,8 @@ def _check_ready(
     for job in jobs:
         if job.missing_trials or job.missing_repeats():
             with located(f"{plan.source}: models.{job.search.model}"):
-                size = sizes[job.search.condition][job.search.model] = _check_search(job)
-            stored += disk_need(job, size)
+                job.model_bytes = sizes[job.search.condition][job.search.model] = _check_search(job)
+            stored += disk_need(job, job.model_bytes)
     for condition, model in composites:
         spec = plan.model_spec(model)
         with located(f"{plan.source}: models.{model}"):

@@ -118,6 +118,7 @@ def _fit(task: FitTask, train: Dataset, callback: Callback) -> list[tuple[Model,
     model = family(
         task.setup, largest | ({"checkpoint": _unpacked(task.checkpoint)} if task.checkpoint else {})
     )
+    model.planned_fits = task.planned_fits
     if isinstance(model, CompositeModel):
         model.members = task.members
     started = time.perf_counter()

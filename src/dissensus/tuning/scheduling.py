@@ -19,7 +19,7 @@ def run_jobs(
 ) -> None:
     """Earlier searches go first, so that a worker mostly stays with one condition's features."""
 
-    @lru_cache(maxsize=1)
+    @lru_cache(maxsize=2)  # neural and classical searches may be at different conditions
     def data_of(condition: str) -> TuningData:
         parts = curated.training(condition), curated.holdout(condition, "validation")
         return TuningData(f"{curated.run.id}/{condition}", *parts)

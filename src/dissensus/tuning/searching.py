@@ -51,6 +51,7 @@ class SearchJob:
     seeds: int
     only_repeats: bool = False
     running: int = 0
+    model_bytes: int = 0  # of its largest model, once that is checked
     _members: dict[int, dict[str, Model]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -215,6 +216,9 @@ class SearchJob:
             setup,
             variants,
             data,
+            planned_fits=len(search.curated.study.conditions)
+            * self.space.size
+            * (1 + (search.spec.folds or 0)),
             members=self._members[repeat],
             scratch=self.store.files.scratch_root,
         )

@@ -42,6 +42,7 @@ class FitTask:
     variants: list[dict[str, Any]]  # settings that differ in the family's nested setting alone
     data: TuningData
     folds: int | None = None
+    planned_fits: int = 1  # of this model in the whole study
     keep_from: float = -np.inf  # the merit from which the model is wanted back
     rivals: list[dict[int, float]] | None = None  # for pruning: earlier trials' scores by epoch
     members: dict[str, Model] = field(default_factory=dict)

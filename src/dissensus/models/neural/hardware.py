@@ -1,5 +1,6 @@
 """Choose the device and the number format."""
 
+import os
 from dataclasses import dataclass
 
 import torch
@@ -9,6 +10,7 @@ import torch
 class Hardware:
     device: torch.device
     dtype: torch.dtype
+    static: bool = False  # steps have fixed shapes
 
     def __str__(self) -> str:
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
@@ -31,7 +33,8 @@ def choose_hardware(mixed_precision: bool) -> Hardware:
         device, dtype = "mps", torch.float32
     else:
         device, dtype = "cpu", torch.bfloat16 if cpu_has_bf16() else torch.float32
-    return Hardware(torch.device(device), dtype if mixed_precision else torch.float32)
+    static = device == "cuda" and not os.environ.get("DISSENSUS_EAGER")
+    return Hardware(torch.device(device), dtype if mixed_precision else torch.float32, static)
 
 
 def cpu_has_bf16() -> bool:

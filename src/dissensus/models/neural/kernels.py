@@ -1,4 +1,4 @@
-"""The encoder's operations, each in the form that is quickest on the device and number format at hand."""
+"""The encoder's operations, each in the form that is quickest on a CPU in the number format at hand."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -40,8 +40,6 @@ def linear_gelu(values: Tensor, dense: Dense, approximate: str) -> Tensor:
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
-    if query.device.type != "cpu":
-        return functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
     # On short rows the CPU's fused kernel takes twice as long forwards, and longer still backwards.
     scores = torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5)
     return dropout(scores.softmax(-1), rate) @ value
@@ -50,8 +48,6 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float)
 def dropout(values: Tensor, rate: float) -> Tensor:
     if not rate:
         return values
-    if values.device.type != "cpu":
-        return functional.dropout(values, rate)
     # The CPU draws random numbers one at a time, so take four decisions from each 64-bit draw.
     draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
     bits = draws.view(torch.int16)[: values.numel()].view(values.shape)
@@ -91,9 +87,19 @@ class _OneDnnLinear(torch.autograd.Function):
 
 
 def _suits_onednn(values: Tensor) -> bool:
-    return values.dtype == torch.bfloat16 and values.device.type == "cpu" and _has_onednn_bf16()
+    return values.dtype == torch.bfloat16 and _has_onednn_bf16()
 
 
 @cache
 def _has_onednn_bf16() -> bool:
-    return cpu_has_bf16() and torch.backends.mkldnn.is_available()
+    """The two operators are private to torch, so they are used only if they give the public one's result."""
+    if not (cpu_has_bf16() and torch.backends.mkldnn.is_available()):
+        return False
+    values = torch.linspace(-1, 1, 64, dtype=torch.bfloat16).view(8, 8)
+    expected = functional.gelu(functional.linear(values, values, values[0]))
+    try:
+        weight = torch.ops.mkldnn._reorder_linear_weight(values, _USUAL_ROWS)
+        found = torch.ops.mkldnn._linear_pointwise(values, weight, values[0], "gelu", [], "none")
+        return torch.allclose(found, expected, rtol=0.05, atol=0.05)
+    except (AttributeError, RuntimeError, TypeError):
+        return False

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import torch
 
+from dissensus.cores import process_is_ours
 from dissensus.errors import InputError
 
 T = TypeVar("T")
@@ -16,11 +17,18 @@ T = TypeVar("T")
 _keeping = Lock()
 
 
+def is_lack_of_memory(error: Exception) -> bool:
+    """MPS has no error class for it."""
+    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
 def if_it_fits(work: Callable[..., T], *arguments: object) -> T | None:
     """None if the GPU ran out of memory. By then the error is gone, and with it the tensors that it held."""
     try:
         return work(*arguments)
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if not is_lack_of_memory(error):
+            raise
         return None
 
 
@@ -29,7 +37,9 @@ def explaining_lack_of_memory() -> Iterator[None]:
     """For the cases that smaller batches cannot help."""
     try:
         yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if not is_lack_of_memory(error):
+            raise
         raise lack_of_memory() from None
 
 
@@ -44,8 +54,8 @@ def lack_of_memory() -> InputError:
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
     """glibc returns each large tensor to the kernel, and the next step pays a page fault for every 4 kB."""
-    # The setting holds for the whole process, so only the outermost use changes it.
-    if platform.libc_ver()[0] != "glibc" or not _keeping.acquire(blocking=False):
+    # The setting holds for the whole process, so only the outermost use changes it, and only in ours.
+    if not process_is_ours() or platform.libc_ver()[0] != "glibc" or not _keeping.acquire(blocking=False):
         yield
         return
     libc = ctypes.CDLL(None)

@@ -129,7 +129,17 @@ class NeuralModel(Model):
                 self.network.body.width, self.settings.rationale_weight
             )
             self.network.to(self.hardware.device)
-        train_network(self.network, inputs, train, validate, self.settings, self.hardware, seed, callback)
+        train_network(
+            self.network,
+            inputs,
+            train,
+            validate,
+            self.settings,
+            self.hardware,
+            seed,
+            callback,
+            self.planned_fits,
+        )
         self.network.rationale_head = None
 
     def predict_proba(self, inputs: Inputs) -> np.ndarray:

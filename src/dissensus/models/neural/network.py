@@ -8,6 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dissensus.models.neural.rows import Rows
+
+Array = np.ndarray | Tensor
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -28,6 +32,19 @@ class Body(nn.Module):
     """Turns token sequences into one vector each."""
 
     width: int
+    pad_id = 0
+    takes_rows = False  # it has `on_rows`
+    shares_rows = False  # with several sequences in a row
+    weights_per_token = 0  # in the products of `layers`
+
+    @property
+    def layers(self) -> list[nn.Module]:
+        """Those that gain from compiling."""
+        return []
+
+    def on_rows(self, rows: Rows[Tensor], with_tokens: bool) -> tuple[Tensor, Tensor | None]:
+        """The vectors, and if asked one for each cell, without reading any value back to the host."""
+        raise NotImplementedError
 
     def with_tokens(self, sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """Those vectors, and one for each token, sequence after sequence."""
@@ -47,7 +64,7 @@ class Fusion(nn.Module):
             self.mlp.extend([nn.Dropout(dropout), nn.Linear(before, after), nn.ReLU()])
         self.width = hidden[-1]
 
-    def forward(self, text: Tensor, numbers: np.ndarray, codes: np.ndarray) -> Tensor:
+    def forward(self, text: Tensor, numbers: Array, codes: Array) -> Tensor:
         categories = torch.as_tensor(codes, device=text.device)
         scaled = torch.as_tensor(numbers, dtype=text.dtype, device=text.device)
         embedded = [embed(categories[:, position]) for position, embed in enumerate(self.embeddings)]
@@ -61,9 +78,9 @@ class RationaleHead(nn.Module):
         super().__init__()
         self.output, self.loss_weight = nn.Linear(width, 1), weight
 
-    def forward(self, states: Tensor, masks: Sequence[np.ndarray]) -> Tensor:
+    def forward(self, states: Tensor, marks: Array) -> Tensor:
         """The weighted loss, summed over the tokens that are known."""
-        targets = torch.as_tensor(np.concatenate(masks), dtype=torch.float32, device=states.device)
+        targets = torch.as_tensor(marks, dtype=torch.float32, device=states.device)
         return self.loss_weight * nn.functional.binary_cross_entropy_with_logits(
             self.output(states)[:, 0].float(), targets.clamp(min=0), (targets >= 0).float(), reduction="sum"
         )
@@ -90,10 +107,10 @@ class Network(nn.Module):
             return self(batch), 0.0
         vectors, states = self.body.with_tokens(batch.tokens)
         return self.decide(vectors.float(), batch.numbers, batch.codes), self.rationale_head(
-            states, batch.rationale_masks
+            states, np.concatenate(batch.rationale_masks)
         )
 
-    def decide(self, vector: Tensor, numbers: np.ndarray, codes: np.ndarray) -> Tensor:
+    def decide(self, vector: Tensor, numbers: Array, codes: Array) -> Tensor:
         """The logits, given the body's vectors and the metadata."""
         # Logits rounded to bf16 would give tied, coarse probabilities.
         with torch.autocast(vector.device.type, enabled=False):

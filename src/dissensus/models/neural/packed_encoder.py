@@ -1,4 +1,4 @@
-"""The forward pass of BERT-like encoders on packed tokens, with the weights of the Hugging Face model.
+"""A CPU's forward pass of BERT-like encoders on packed tokens, with the Hugging Face model's weights.
 
 It gives the padded model's pooled vector and gradients. Only the first token is pooled, so the last
 layer is computed for that token alone. Products have the layers' number format, and all else is fp32.

@@ -47,17 +47,17 @@ def pack(sequences: Sequence[np.ndarray], pad_id: int) -> Packed:
 
 def _smallest_grid(lengths: list[int]) -> tuple[int, np.ndarray, np.ndarray]:
     narrowest = _round_up(max(max(lengths), min(sum(lengths), _MIN_WIDTH)), _WIDTH_STEP)
-    layouts = {width: _first_fit(lengths, width) for width in (narrowest, narrowest + _WIDTH_STEP)}
+    layouts = {width: first_fit(lengths, width) for width in (narrowest, narrowest + _WIDTH_STEP)}
     width = min(layouts, key=lambda width: width**2 * (layouts[width][0].max() + 1))
     return width, *layouts[width]
 
 
-def _first_fit(lengths: list[int], width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Longest first, each into the first row with room."""
+def first_fit(lengths: list[int], width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each one's row and column. Longest first, each into the first row with room."""
     rows, columns = np.zeros((2, len(lengths)), int)
     used = np.zeros(len(lengths), int)
     for index in np.argsort(lengths, kind="stable")[::-1]:
-        row = np.argmax(used + lengths[index] <= width)
+        row = (used <= width - lengths[index]).argmax()
         rows[index], columns[index] = row, used[row]
         used[row] += lengths[index]
     return rows, columns

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+_GPU_FACTOR = 32
+
 
 def in_length_groups(
     sequences: Sequence[np.ndarray],
@@ -16,8 +18,9 @@ def in_length_groups(
 ) -> Tensor:
     """Call `run(ids, mask)` on groups of similar length; the rows come back in the order given.
 
-    `spare` is the number of padding tokens that cost as much as one more call.
+    `spare` is the number of padding tokens that cost a CPU as much as one more call.
     """
+    spare *= 1 if device.type == "cpu" else _GPU_FACTOR
     order = np.argsort([-len(sequence) for sequence in sequences], kind="stable")
     groups: list[list[np.ndarray]] = []
     padding = spare
@@ -28,7 +31,7 @@ def in_length_groups(
             padding = 0
         groups[-1].append(sequence)
     outputs = [run(*pad(group, pad_id, device)) for group in groups]
-    return torch.cat(outputs)[torch.as_tensor(order.argsort(), device=device)]
+    return torch.cat(outputs)[sent(order.argsort(), device)]
 
 
 def pad(sequences: Sequence[np.ndarray], pad_id: int, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -37,7 +40,14 @@ def pad(sequences: Sequence[np.ndarray], pad_id: int, device: torch.device) -> t
     mask = np.arange(lengths.max()) < lengths[:, None]
     ids = np.full(mask.shape, pad_id)
     ids[mask] = np.concatenate(sequences)
-    return torch.as_tensor(ids, device=device), torch.as_tensor(mask, device=device)
+    return sent(ids, device), sent(mask, device)
+
+
+def sent(array: np.ndarray, device: torch.device) -> Tensor:
+    """On the device. A plain copy would first wait for all of a GPU's work."""
+    if device.type == "cuda" and array.size:
+        return torch.as_tensor(array).pin_memory().to(device, non_blocking=True)
+    return torch.as_tensor(array, device=device)
 
 
 def last_states(states: Tensor, mask: Tensor) -> Tensor:

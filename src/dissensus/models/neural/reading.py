@@ -10,6 +10,7 @@ from torch import Tensor
 from dissensus.models.neural.hardware import Hardware
 from dissensus.models.neural.memory import if_it_fits, keeping_freed_memory, lack_of_memory
 from dissensus.models.neural.network import Body
+from dissensus.models.neural.padding import sent
 
 _TOKENS_PER_BATCH = {"cpu": 2_048, "cuda": 32_768, "mps": 8_192}
 
@@ -35,7 +36,7 @@ class Reader:
                     if batch is None:
                         self._halve(lengths[rows])
                         break
-                    vectors[torch.as_tensor(rows, device=hardware.device)] = batch.float()
+                    vectors[sent(rows, hardware.device)] = batch.float()
                     waiting = waiting[len(rows) :]
         return vectors
 

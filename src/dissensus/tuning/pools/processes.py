@@ -18,12 +18,10 @@ _SPAWN = multiprocessing.get_context("spawn")
 _ATTEMPTS = 3  # of a task whose process dies
 
 
-def worker_environments(workers: int, gpus: list[str]) -> list[dict[str, str]]:
-    share = available_cores() // workers
+def worker_environments(gpus: list[str | None]) -> list[dict[str, str]]:
+    share = available_cores() // len(gpus)
     limits = dict.fromkeys(THREAD_VARIABLES, str(max(1, min(share, chosen_threads() or share))))
-    if not gpus:
-        return [limits] * workers
-    return [{**limits, "CUDA_VISIBLE_DEVICES": gpu} for gpu in (gpus + [""] * workers)[:workers]]
+    return [limits if gpu is None else {**limits, "CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus]
 
 
 class _Worker:
@@ -51,9 +49,14 @@ class _Worker:
 
 
 class ProcessPool(Pool):
-    def __init__(self, workers: int, gpus: list[str]) -> None:
-        self._workers = [_Worker(environment) for environment in worker_environments(workers, gpus)]
-        self._for_neural = self._workers[: len(gpus)] or self._workers
+    def __init__(self, gpus: list[str | None]) -> None:
+        """A worker for each of `gpus`. One with a GPU leaves classical trials to any without."""
+        self._workers = [_Worker(environment) for environment in worker_environments(gpus)]
+        self._for_kind = {
+            neural: [w for w, gpu in zip(self._workers, gpus, strict=True) if bool(gpu) == neural]
+            or self._workers
+            for neural in (False, True)
+        }
 
     @property
     def size(self) -> int:
@@ -63,7 +66,7 @@ class ProcessPool(Pool):
         return bool(self._free(neural))
 
     def submit(self, task: FitTask, callback: Callback) -> None:
-        worker = self._free(find_family(task.family).gpu)[-1]  # those without a GPU come last
+        worker = self._free(find_family(task.family).gpu)[-1]
         worker.job, worker.attempts = (task, callback), 0
         worker.send(task)
 
@@ -81,7 +84,7 @@ class ProcessPool(Pool):
             worker.stop()
 
     def _free(self, neural: bool) -> list[_Worker]:
-        return [worker for worker in (self._for_neural if neural else self._workers) if worker.job is None]
+        return [worker for worker in self._for_kind[neural] if worker.job is None]
 
     def _listen(self, worker: _Worker, task: FitTask, callback: Callback) -> Result | None:
         try:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from dissensus.cores import claim_process
 from dissensus.models.base import Callback
 from dissensus.tuning.fitting import run_task
 from dissensus.tuning.task import CallbackError, FitTask, Result, TuningData
@@ -40,6 +41,7 @@ class _Relay(Callback):
 
 def work(task: FitTask, send: Callable[[News], Any]) -> tuple[Result, list[News]]:
     """The result, and the curves once more: on a cluster the result may overtake them."""
+    claim_process()
     with _one_at_a_time:
         # The last task's items carry the features that were derived from them.
         if task.data.key not in _last_data:
