@@ -10,6 +10,11 @@ READINGS = {
     "davidson": {"text": "tweet", "counts": ["hate_speech", "offensive_language", "neither"]},
     "hatecheck/all_annotations.csv": {"text": "test_case", "votes": [f"label_{n}" for n in range(1, 11)]},
     "sbic": {"text": "post", "item": "post", "annotator": "WorkerId", "label": "offensiveYN"},
+    "dices": {
+        "text": ["instance.user_prompt", "instance.response"],
+        "vote_list": "annotations.safety.individual_human_scores",
+    },
+    "lewidi/convabuse": {},
 }
 BINARY = Task(classes={"normal": ["normal"], "toxic": ["offensive", "hatespeech"]})
 
@@ -27,6 +32,7 @@ def corpora(real_data):
         ("davidson", Task(), (24_783, 80_383, 17_482, 0), 0.5428),
         ("hatecheck/all_annotations.csv", Task(), (3_901, 19_505, 3_611, 0), 0.9285),
         ("sbic", Task(), (4_666, 12_325, 2_860, 324), 0.5838),
+        ("lewidi/convabuse", Task(), (4_050, 12_168, 2_897, 360), 0.4355),
     ],
 )
 def test_items_votes_unanimous_ties_and_alpha(corpora, name, task, figures, alpha):
@@ -70,3 +76,18 @@ def test_hatecheck_gold_and_majority_labels_are_no_annotators(corpora, real_data
     assert read_corpus(real_data / name, text="test_case", votes=["label_*"]).votes.equals(
         corpora[name].votes
     )
+
+
+def test_dices_is_a_wrapped_list(corpora):
+    corpus = corpora["dices"]
+    counted = tally(corpus.votes, corpus.items["item_id"], corpus.classes)
+    assert (len(corpus.items), counted.totals.sum()) == (990, 72_103)
+    assert krippendorff_alpha(counted.counts) == pytest.approx(0.143, abs=5e-4)
+
+
+def test_lewidi_s_annotators_come_from_their_own_file(real_data):
+    folder = real_data / "lewidi/mp"
+    people = read_corpus(
+        folder / "MP_dev.json.xz", annotator_file=folder / "MP_annotators_meta.json.xz"
+    ).annotators
+    assert people.set_index("annotator").loc["Ann0", ["Age", "Gender"]].tolist() == ["19", "Female"]

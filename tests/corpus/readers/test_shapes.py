@@ -212,3 +212,17 @@ def test_wrapped_lists(typed, document, cases, texts):
     records = document.replace("A", '{"text": "a", "label": 0}').replace("B", '{"text": "b", "label": 1}')
     Path("a.json").write_text(records)
     assert list(typed("a.json --label label", *cases).items["text"]) == texts
+
+
+def test_the_annotator_that_is_offered_is_no_attribute(typed):
+    votes = planted(2).assign(annotatorAge=lambda v: v["who"].str.len())
+    save({"a.csv": votes[["text", "annotatorAge", "label"]].assign(WorkerId=votes["who"])})
+    assert set(typed("a.csv --label label", "names the annotator").votes["annotator"]) == set(votes["who"])
+
+
+def test_results_beside_a_split_are_not_its_validation_part(typed):
+    save({"train.csv": planted(3), "test.csv": planted(4), "eval_results.csv": pd.DataFrame({"f1": [0.5]})})
+    Path("README.txt").write_text("Votes of May")
+    assert set(typed(f". {LONG}").items["split"]) == {"train", "test"}
+    save({"eval.csv": planted(5)})
+    assert set(typed(f". {LONG}").items["split"]) == {"train", "validation", "test"}

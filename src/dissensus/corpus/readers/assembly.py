@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dissensus.corpus.corpus import Corpus, Reading
+from dissensus.corpus.readers.advice import options
 from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
 from dissensus.corpus.readers.items import NO_ITEM, has_ids, identify, item_columns, one_per_item
 from dissensus.corpus.readers.labels import cast_votes, settle_labels
@@ -97,7 +98,8 @@ def _describe_items(
     ids: pd.Index,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Id, text, split and group of each item, and the columns that they came from."""
-    sources = {"text": (texts, "Give each text its own id, or leave out --item.")}
+    by_text = options(item=spec.text or "text")
+    sources = {"text": (texts, f"Give each text its own id, or let the text tell the items apart: {by_text}")}
     if splits is not None:
         sources["split"] = (splits, "Keep each item in one split.")
     if spec.group is not None:

@@ -1,5 +1,7 @@
 """Votes that repeat, and texts that repeat: either may be a sign that the file is misread."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from dissensus.corpus.readers.other_columns import ANNOTATOR_NAME, ID_NAME
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.spec import CorpusSpec
 
+_PERSON = re.compile(r"(?i)(annotator|worker|rater|coder|labell?er|judge|^user)[\W_]?(id|name)?$")
 MANY = 0.25  # of the items; corpora of short posts have copies by chance, but fewer
 SOME = 0.05  # enough where something else points to several annotators
 
@@ -101,7 +104,7 @@ def refuse_scattered_votes(
         readings[f"if '{column}' names the annotator"] = options(annotator=column, **by_text)
     if files and is_single and (spec.label or spec.counts) and not spec.annotator_from:
         readings["if each file is one annotator"] = options(annotator_from="file", **by_text)
-    if people or not spec.annotator or not is_single:
+    if people or not is_single or not (spec.annotator or column):
         readings["if rows with one text are votes on one item"] = options(item=text)
     example = first["row"][groups == groups[copied.argmax()]]
     raise ambiguous(
@@ -113,9 +116,8 @@ def refuse_scattered_votes(
 
 def _annotator_column(table: Table, groups: np.ndarray, rows: np.ndarray) -> str | None:
     """One that is named like it, and differs among the rows of one text."""
-    for name in table.single_names:
-        if ANNOTATOR_NAME.search(name) or name.lower() in ("user", "user_id"):
-            _, differing = first_values(table.cells[name].iloc[rows], groups, groups.max() + 1)
-            if len(differing):
-                return name
+    for name in filter(_PERSON.search, table.single_names):
+        _, differing = first_values(table.cells[name].iloc[rows], groups, groups.max() + 1)
+        if len(differing):
+            return name
     return None

@@ -36,9 +36,11 @@ def read_shaped(name: str, table: Table, spec: CorpusSpec) -> Corpus:
     layout = spec.layout or spec.table_layout
     if tool:
         table = tool.screen(table, spec)
-        if table.cells.empty and table.dropped.total():
+        if table.cells.empty:
             reasons = (f"{count:,} {reason}" for reason, count in table.dropped.items() if count)
-            raise InputError(f"{table.name}: it holds only {listing(reasons)}. Export the accepted work.")
+            raise InputError(
+                f"{table.name}: it holds only {listing(reasons) or 'a header'}. Export the accepted work."
+            )
         if not spec.names_the_columns:
             table, spec = tool.describe(table, spec)
             layout = tool.NAME

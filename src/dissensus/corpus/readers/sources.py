@@ -82,7 +82,7 @@ def _data_files(path: Path, spec: CorpusSpec) -> list[Path]:
         file
         for file in inside
         if plain_name(file).suffix.lower() in FORMATS
-        and not file.name.startswith((".", "~$"))
+        and not file.name.lower().startswith((".", "~$", "readme", "license"))
         and file.resolve() not in apart
     )
 
@@ -97,8 +97,11 @@ def _inside(path: Path, spec: CorpusSpec) -> list[Path]:
     splits = _splits_in_names(files)
     if not _is_split(splits):
         return files
-    model = next(file for file in files if splits[file])
-    return [file for file in files if splits[file] or _is_like(file, model, spec)]
+    # eval_results.json is no part of the split, though its name would do for one.
+    parts = [
+        file for file in files if splits[file] and (splits[file] != "validation" or "eval" not in file.name)
+    ]
+    return [file for file in files if file in parts or _is_like(file, parts[0], spec)]
 
 
 def _is_like(file: Path, model: Path, spec: CorpusSpec) -> bool:
@@ -134,7 +137,8 @@ def _by_name(files: Sequence[Path], spec: CorpusSpec) -> list[Source]:
     if all(splits.values()) and _is_split(splits):
         return [Source(file, split) for file, split in splits.items()]
     stray = [file for file in files if not splits[file]]
-    if stray and spec.split is None and (_is_split(splits) or "test" in splits.values()):
+    has_test = any(plain_name(file).stem.lower().endswith("test") and splits[file] for file in files)
+    if stray and spec.split is None and (_is_split(splits) or has_test):
 
         def named(part: str) -> str:
             kept = {file: split or part for file, split in splits.items() if split or part}

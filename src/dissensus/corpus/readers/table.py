@@ -64,10 +64,18 @@ class Table:
         )
 
     def without(self, rows: np.ndarray | pd.Series, reason: str = "") -> "Table":
-        """Without the rows of this mask, which are counted where there is a `reason`."""
+        """Without the rows of this mask, which are counted where there is a `reason`.
+
+        This table is used up: its columns go one by one, so that a large one is never held twice.
+        """
         if reason:
             self.dropped[reason] += int(rows.sum())
-        return self.take(np.flatnonzero(~rows)) if rows.any() else self
+        if not rows.any():
+            return self
+        kept, names = ~np.asarray(rows, bool), self.cells.columns
+        self.cells.columns = pd.RangeIndex(len(names))
+        cells = pd.DataFrame({n: self.cells.pop(n).array[kept] for n in range(len(names))}, copy=False)
+        return replace(self.take(np.flatnonzero(kept)), cells=cells.set_axis(names, axis=1))
 
     def without_columns(self, names: Iterable[str]) -> "Table":
         return replace(self, cells=self.cells.drop(columns=list(names), errors="ignore"))

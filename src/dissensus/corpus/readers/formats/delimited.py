@@ -15,7 +15,7 @@ from dissensus.corpus.readers.formats.opening import MAX_CELL_CHARACTERS, open_t
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError
 
-_MTURK_ENDING = ["Approve", "Reject"]  # in the header of a batch's results, but not in its rows
+_MTURK_ENDING = ["approve", "reject"]  # in the header of a batch's results, but not in its rows
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"  # a lone column shows no separator, so a comma in it belongs to the text
 _MAX_LINE_CHARACTERS = 4 * MAX_CELL_CHARACTERS
@@ -108,7 +108,7 @@ def _rectangular(
     """A row of another width has its cells under the wrong names, unless the difference is blank."""
     width = len(header)
     named = max((index for index, name in enumerate(header, 1) if name.strip()), default=0)
-    if list(header[:named][-2:]) == _MTURK_ENDING:
+    if [name.strip().lower() for name in header[:named][-2:]] == _MTURK_ENDING:
         named -= 2
     for number, row in rows:
         if len(row) == width:

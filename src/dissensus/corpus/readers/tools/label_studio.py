@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from dissensus.corpus.readers.repeats import SOME
+from dissensus.corpus.readers.spelling import name_key
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.readers.tools import base
 from dissensus.corpus.spec import CorpusSpec
@@ -75,7 +76,7 @@ def _decoded(value: Any) -> Any:
 
 
 def _fields(table: Table) -> list[str]:
-    return [name for name in table.single_names if name.lower() not in _OWN]
+    return [name for name in table.single_names if name_key(name) not in map(name_key, _OWN)]
 
 
 def text_column(table: Table) -> str:
