@@ -13,6 +13,7 @@ from safetensors import safe_open
 from dissensus.corpus.corpus import SPLITS
 from dissensus.models import model_class
 from dissensus.serving.packaging import CALIBRATION, read_mlflow_model
+from dissensus.stats.predictions import Predictions
 from dissensus.tracking.records import Run
 
 # A fit and its logged model have the same bytes in these, if the same code wrote both.
@@ -50,7 +51,9 @@ def _is_sound_evaluation(folder: Path, run: Run) -> bool:
     def agrees() -> bool:
         table = pd.read_parquet(folder / "predictions.parquet")
         tested = table[(table["split"] == "test") & table["label"].notna()]
-        accuracy = (tested["label"] == tested["prediction"]).mean()
+        classes = json.loads((folder / "test.json").read_bytes())["classes"]
+        decisions = Predictions.from_table(tested, pd.Index(tested["item_id"]), classes).decisions
+        accuracy = (np.array(classes)[decisions] == tested["label"].to_numpy()).mean()
         sums = [table.filter(regex=f"^{kind}_").sum(axis=1) for kind in ("p", "raw")]
         return np.allclose(sums, 1, atol=0.02) and np.allclose(accuracy, run.metrics["test_accuracy"])
 
