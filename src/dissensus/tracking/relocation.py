@@ -1,5 +1,7 @@
 """MLflow records absolute paths and has no call to change them, so a moved home's are changed in SQL."""
 
+import json
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ from dissensus.home import Home
 from dissensus.tracking.seals import local_path
 
 STORE_FILE = "store_file"  # an experiment's tag: where the database was when its paths last held
+FIRST_FOLDER = "first_folder"  # the same: where it was before its first move
 LEFT_BEHIND = "left behind"  # the home of runs that were unfinished when their database was copied
 
 
@@ -17,6 +20,7 @@ class Move(NamedTuple):
     name: str
     old: str
     new: Path
+    tags: dict[str, str]
 
 
 def find_moves(experiments: list[Any], home: Home) -> list[Move]:
@@ -25,7 +29,7 @@ def find_moves(experiments: list[Any], home: Home) -> list[Move]:
     file = str(home.tracking_file)
     came_from = next((e.tags[STORE_FILE] for e in experiments if e.tags.get(STORE_FILE, file) != file), None)
     return [
-        Move(experiment.experiment_id, experiment.name, experiment.artifact_location, new)
+        Move(experiment.experiment_id, experiment.name, experiment.artifact_location, new, experiment.tags)
         for experiment in experiments
         if (new := _new_place(experiment, home, came_from))
     ]
@@ -69,26 +73,44 @@ def apply_moves(moves: list[Move], home: Home, stores: Home) -> None:
             _move_experiment(connection, move, home.tracking_file)
 
 
+def with_folder(values: Any, old: Path | str, new: Path | str) -> Any:
+    """JSON-like values, with each path inside `old` moved to `new`."""
+    return json.loads(json.dumps(values).replace(_in_json(old), _in_json(new)))
+
+
+def _in_json(folder: Path | str) -> str:
+    return json.dumps(f"{folder}{os.sep}")[:-1]
+
+
 def _move_versions(connection: Connection, move: Move) -> None:
     for column in ("source", "storage_location"):
         _replace_start(connection, "model_versions", column, move)
 
 
 def _move_experiment(connection: Connection, move: Move, file: Path | None) -> None:
+    def execute(statement: str, **values: str) -> None:
+        connection.execute(text(statement), {"id": int(move.experiment_id), **values})
+
     _replace_start(connection, "runs", "artifact_uri", move)
     _replace_start(connection, "logged_models", "artifact_location", move)
-    values = {"id": int(move.experiment_id), "new": move.new.as_uri(), "file": str(file), "home": LEFT_BEHIND}
-    connection.execute(
-        text("UPDATE experiments SET artifact_location = :new WHERE experiment_id = :id"), values
+    execute(
+        "UPDATE experiments SET artifact_location = :new WHERE experiment_id = :id", new=move.new.as_uri()
     )
-    if file is None:
+    if file is None or (was := Path(move.tags.get(STORE_FILE, file))) == file:
         return
-    retag = f"UPDATE experiment_tags SET value = :file WHERE experiment_id = :id AND key = '{STORE_FILE}'"
-    if connection.execute(text(f"{retag} AND value != :file"), values).rowcount:
-        running = "SELECT run_uuid FROM runs WHERE experiment_id = :id AND status = 'RUNNING'"
-        connection.execute(
-            text(f"UPDATE tags SET value = :home WHERE key = 'home' AND run_uuid IN ({running})"), values
-        )
+    for tag, value in {FIRST_FOLDER: move.tags.get(FIRST_FOLDER, was.parent), STORE_FILE: file}.items():
+        columns = "experiment_tags (experiment_id, key, value)"
+        execute(f"INSERT OR REPLACE INTO {columns} VALUES (:id, :tag, :value)", tag=tag, value=str(value))
+    runs = "SELECT run_uuid FROM runs WHERE experiment_id = :id"
+    running = f"{runs} AND status = 'RUNNING'"
+    execute(f"UPDATE tags SET value = :home WHERE key = 'home' AND run_uuid IN ({running})", home=LEFT_BEHIND)
+    # A winner is repeated with its own settings, which may name an encoder's folder in the home.
+    execute(
+        "UPDATE tags SET value = REPLACE(value, :old, :new) "
+        f"WHERE key = 'model_settings' AND run_uuid IN ({runs})",
+        old=_in_json(was.parent),
+        new=_in_json(file.parent),
+    )
 
 
 def _replace_start(connection: Connection, table: str, column: str, move: Move) -> None:

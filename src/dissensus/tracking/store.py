@@ -8,6 +8,7 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Param, RunTag
@@ -19,7 +20,7 @@ from dissensus.tracking import heartbeat
 from dissensus.tracking.artifacts import Artifacts
 from dissensus.tracking.connection import reading_client, writing_client
 from dissensus.tracking.records import STORE_FORMAT, Point, Run, as_metric, plain_run, safe_key
-from dissensus.tracking.relocation import LEFT_BEHIND, STORE_FILE
+from dissensus.tracking.relocation import FIRST_FOLDER, LEFT_BEHIND, STORE_FILE, with_folder
 from dissensus.version import VERSION
 
 PARENT = "mlflow.parentRunId"
@@ -67,6 +68,11 @@ class Store:
                 f"study's artifacts, which were at {experiment.artifact_location}. Bring them to "
                 f"{home.folder / 'artifacts' / study}, or make that folder to have them rebuilt."
             )
+
+    def as_before_moves(self, settings: Any) -> Any:
+        """With the paths that the home's folders first had, so that a key stays when the home moves."""
+        first, file = self.experiment.tags.get(FIRST_FOLDER), self.home.tracking_file
+        return with_folder(settings, file.parent, first) if first and file else settings
 
     def find(self, status: str | None = "FINISHED", **tags: str) -> list[Run]:
         """Runs with these tags, oldest first. The values are hashes and checked names, never free text."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
+from optuna.distributions import CategoricalDistribution
 from optuna.storages import RDBStorage
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
@@ -81,7 +82,15 @@ def _set_aside(file: Path) -> None:
 class OptunaStudy:
     def __init__(self, storage: RDBStorage, outcome: Outcome, space: Space, search_run_id: str) -> None:
         search = outcome.search
-        self._storage, self._space, store = storage, space, search.curated.store
+        self._storage, store = storage, search.curated.store
+        # Optuna refuses other choices for a study, and these may be folders in a home that has moved.
+        self._as_before_moves = store.as_before_moves
+        self._distributions = {
+            name: CategoricalDistribution(store.as_before_moves(d.choices))
+            if isinstance(d, CategoricalDistribution)
+            else d
+            for name, d in space.distributions.items()
+        }
         first = search.objective == FIRST_OBJECTIVE
         key = outcome.key if first else digest(outcome.key, search.objective, search.scoring_key)
         self.name = f"{store.study}/{search.name}/{key[:8]}"
@@ -119,8 +128,8 @@ class OptunaStudy:
         trial = optuna.trial.create_trial(
             state=state,
             value=value,
-            params={name: settings[name] for name in self._space.distributions},
-            distributions=self._space.distributions,
+            params=self._as_before_moves({name: settings[name] for name in self._distributions}),
+            distributions=self._distributions,
             user_attrs={"mlflow_run_id": run_id, "trial": number},
         )
         return self._storage.get_trial_number_from_id(self._storage.create_new_trial(self._id, trial))
