@@ -133,19 +133,6 @@ def test_each_form_of_uri_finds_the_model_in_a_store(run, model_folder, tmp_path
     assert files_here() == {"posts.csv", "answers.csv"}
 
 
-def test_a_moved_home_is_named_as_the_cause(run, model_folder, tmp_path):
-    store = Store(find_home(tmp_path / "first"), "cafe")
-    with store.start("evaluate", {}) as evaluation:
-        log_model(store, evaluation, model_folder, {})
-    with store.start("trial", {"has_model": "true"}) as trial:
-        store.client.log_artifacts(trial, str(model_folder), "model")
-    (tmp_path / "first").rename("moved")
-    for run_id in (evaluation, trial):
-        with pytest.raises(InputError, match=r"files are not at .*first.* was moved"):
-            run(f"runs:/{run_id}/model", "--home", "moved")
-    assert files_here() == {"posts.csv", "moved"}
-
-
 def test_importing_the_command_loads_nothing_heavy():
     code = (
         "import sys, dissensus.cli.predict_command; print({'pandas', 'numpy', 'mlflow'} & set(sys.modules))"

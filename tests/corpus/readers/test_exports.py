@@ -1,7 +1,12 @@
 """The sample exports in tests/cases: each gives its known figures, at once or by following the advice."""
 
+import json
+import re
 import shutil
+from contextlib import suppress
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -248,3 +253,42 @@ def test_predict_keeps_the_rows_of_an_export_where_columns_are_named(spec_of, ty
     assert (len(rows.inputs), list(rows.carried)) == (15, ["row", "Input.text", "WorkerId"])
     (rows,) = read_rows(spec_of("wrapped.json --text instance.user_prompt,instance.response"), {})
     assert rows.inputs["text"][0] == f"How was the day?\n{TEXTS[0]}"
+
+
+def damage(path, random):
+    """Lose a column or most rows, or put something odd into cells."""
+    is_lines = path.suffix == ".jsonl"
+    separator = "\t" if path.suffix == ".tsv" else ","
+    if is_lines:
+        table = pd.DataFrame(map(json.loads, path.read_text().splitlines()), dtype=object)
+    else:
+        table = pd.read_csv(path, sep=separator, dtype=object, header=None)
+    for _ in range(random.integers(1, 4)):
+        row, column = (random.integers(size) for size in table.shape)
+        odd = random.choice(["", "[", "[]", '{"choices": 1}', "NA", "inf", "1", "a, b", "Rejected", "id"])
+        change = random.integers(4)
+        if change == 0 and table.shape[1] > 1:
+            table = table.drop(columns=table.columns[column])
+        elif change == 1:
+            table = table[: row + 1].copy()
+        else:
+            table.iloc[row if change == 2 else slice(1, None), column] = str(odd)
+    if is_lines:
+        table.to_json(path, orient="records", lines=True)
+    else:
+        table.to_csv(path, sep=separator, index=False, header=False)
+
+
+@pytest.mark.parametrize("line", [line for line in FOUR_ITEMS if not re.search(r"json\b|xlsx", line)])
+def test_a_damaged_export_is_read_or_refused(spec_of, typed, line):
+    first = Path(line.split()[0])
+    path = max(first.iterdir()) if first.is_dir() else first
+    whole, random = path.read_bytes(), np.random.default_rng(len(line))
+    for _ in range(3):
+        path.write_bytes(whole)
+        damage(path, random)
+        with suppress(InputError):
+            corpus = typed(line)
+            assert set(corpus.votes["item_id"]) == set(corpus.items["item_id"])
+        with suppress(InputError):
+            list(read_rows(spec_of(line), {}))

@@ -71,6 +71,7 @@ def test_label_studio_skips_cancelled_annotations(save):
         annotation(1, tone=["Warm"]),
         annotation({"id": 2}, tone=["Cold"]),
         annotation(3, True, tone=["Odd"]),
+        annotation(4, tone=["Odd"]) | {"last_action": "rejected"},
     ]
     corpus = read_corpus(save(tasks(first, []), "export.json"))
     assert votes_of(corpus) == [["0", "1", "Warm"], ["0", "2", "Cold"]]

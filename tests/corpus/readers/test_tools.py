@@ -245,8 +245,30 @@ def test_qualtrics_s_forms(typed, name, caption, options):
     assert list(corpus.annotators) == ["annotator", "Q1"]
 
 
+@pytest.mark.parametrize("import_ids", [True, False])
+def test_qualtrics_in_another_language(typed, import_ids):
+    path = qualtrics("Q2_{}", "Wie ist die Stimmung? - {}", import_ids, True, ResponseId="Antwort-ID")
+    table = pd.read_csv(path, dtype=str)
+    table["ResponseId"] = table["ResponseId"].str.replace(r"^(\d)$", r"R_00000000000000\1", regex=True)
+    table.to_csv(path, index=False)
+    assert {(text, who[-1], label) for text, who, label in read(typed(path))} == TRUTH
+
+
+def test_a_question_that_was_seen_and_skipped_is_no_vote(typed):
+    path = Path(qualtrics("Q2_{}", "How does it feel? - {}"))
+    path.write_text(path.read_text().replace(",down\n", ",-99\n", 1))
+    assert read(typed(path.name)) == TRUTH - {(TEXTS[2], "1", "down")}
+
+
 def test_a_survey_with_two_grids_lists_them(typed):
     path = qualtrics(
         "Q2_{}", "How does it feel? - {}", Q3_1="About you - I read a lot", Q3_2="About you - I cook"
     )
     assert read(typed(path, "the 3 from Q2_1")) == TRUTH
+
+
+def test_a_table_that_only_resembles_an_export_is_read_as_it_is(typed):
+    rows = [{"response_id": n, "status": 1, "text": f"reply {n}", "label": n % 2} for n in range(4)]
+    assert len(typed(f"{write(rows)} --label label").items) == 4
+    rows = [{"id": n, "user": "author", "text": f"post {n}", "label": n % 2} for n in range(4)]
+    assert not typed(f"{write(rows)} --label label").has_annotators

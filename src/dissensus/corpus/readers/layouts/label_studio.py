@@ -20,18 +20,20 @@ _TASK, _ANNOTATOR, _STAMP, _ANSWER = "task:id", "task:completed_by", "task:stamp
 
 
 def read_label_studio(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
-    cancelled = tasks = 0
+    cancelled = rejected = tasks = 0
     questions: dict[str, bool] = {}  # to whether it is a choice or a rating
 
     def rows_of(task: dict[str, Any], source: Source) -> list[Row]:
-        nonlocal cancelled, tasks
+        nonlocal cancelled, rejected, tasks
         tasks += 1
         item = {**task["data"], _TASK: task.get("id", f"task-{tasks}")}
         annotations = task.get("annotations") or []
         done = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
         cancelled += len(annotations) - len(done)
+        accepted = [each for each in done if each.get("last_action") != "rejected"]
+        rejected += len(done) - len(accepted)
         rows = []
-        for annotation in done:
+        for annotation in accepted:
             stamp = f"{annotation.get('id')} {annotation.get('created_at')}"
             person = _person(annotation.get("completed_by"))
             rows.append({**item, _ANNOTATOR: person, _STAMP: stamp, **_answers(annotation, questions)})
@@ -39,6 +41,7 @@ def read_label_studio(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
 
     table = records_table(sources, spec, _SHAPE, rows_of)
     table.dropped["cancelled annotations"] += cancelled
+    table.dropped["annotations that a reviewer rejected"] += rejected
     if not questions:
         raise InputError(
             f"{table.name}: no annotation has a choice or a rating. Export a classification project."

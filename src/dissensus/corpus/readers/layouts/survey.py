@@ -24,6 +24,8 @@ def as_long(table: Table, spec: CorpusSpec) -> tuple[Table, CorpusSpec]:
         table = table.with_captions(_caption_rows(table, names))
     codes = np.column_stack([(table.cells[name] != "").to_numpy() for name in names])
     columns, rows = np.nonzero(codes.T)
+    if not len(rows):
+        raise InputError(f"{table.name}: the columns of --questions hold no answers. Check their names.")
     kept = table.find_all([*filter(None, [spec.annotator]), *spec.attributes], "annotator")
     table.dropped["columns beside the --questions"] += table.cells.shape[1] - len(names) - len(kept)
     long = table.without_columns(set(table.cells) - set(kept)).take(rows)

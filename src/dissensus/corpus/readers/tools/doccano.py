@@ -17,7 +17,9 @@ def fits(table: Table) -> bool:
     label = base.first_of(table, "label")
     has_lists = label is not None and bool(table.cells[label].str.match(r"\[|$").all())
     has_comments = any(name.partition(".")[0] == "Comments" for name in table.cells)
-    return has_lists or has_comments or names == {"id", "text", "user", "label"}
+    # Without an item that has several rows, a user may as well be its author.
+    has_users = names == {"id", "text", "user", "label"} and not table.column("id", "layout").is_unique
+    return has_lists or has_comments or has_users
 
 
 def screen(table: Table, spec: CorpusSpec) -> Table:

@@ -38,7 +38,8 @@ def screen(table: Table, spec: CorpusSpec) -> Table:
     for name in table.single_names:
         question, _, kind = name.rpartition(".")
         cells = table.cells[name]
-        if kind in KINDS:  # in JSON-MIN these came apart from the question's single choices
+        # In JSON-MIN these came apart from the question's single choices.
+        if kind in KINDS and cells.str.match(r"\[|$").all():
             answers = _as_lists(cells.where(cells == "", f'{{"{kind}": ' + cells + "}"))
             single = table.cells.get(question, "")
             table = table.without_columns([name]).with_columns({question: answers.where(cells != "", single)})
@@ -95,7 +96,7 @@ def describe(table: Table, spec: CorpusSpec) -> tuple[Table, CorpusSpec]:
     per_text = table.cells[list(questions)].groupby([table.cells[name] for name in texts])
     differing = {name: name for name in questions if per_text[name].nunique().max() > 1}
     label = base.choose_question(table, differing or questions, spec)
-    stamps = [name for name in ("id", "annotation_id", "created_at") if name in table.cells]
+    stamps: list[str] = [name for name in ("id", "annotation_id", "created_at") if name in table.single_names]
     found = {"annotator": "annotator", "label": label} | own_installs(table, spec, text, "annotator", stamps)
     return base.described(table, spec, text_column, "id", set(table.cells) - set(_fields(table)), **found)
 

@@ -18,8 +18,10 @@ _RESPONDENT = "ResponseId"
 MARKS: tuple[str, ...] = (_RESPONDENT,)
 _OWN = re.compile(
     r"(start|end|recorded)date$|status$|ipaddress$|progress$|duration|finished$|responseid$|recipient"
-    r"|externalreference$|externaldatareference$|location(lat|long)itude$|distributionchannel$|userlanguage$",
+    r"|externalreference$|externaldatareference$|location(lat|long)itude$|distributionchannel$|userlanguage$"
+    r"|responseset$|name$|emailaddress$|locationaccuracy$",
 )
+_OWN_CELL = r"(?i)^R_\w{15}$|^response ?id$|ImportId"
 _NO_ANSWER = re.compile(r"^Q_|_(TEXT|DO|First Click|Last Click|Page Submit|Click Count)$|_DO_")
 # Exported as numbers, the status is a sum of these flags.
 _STATUSES = {
@@ -28,23 +30,30 @@ _STATUSES = {
     "spam": (8, "responses marked as spam"),
     "synthetic": (256, "synthetic responses"),
 }
+_UNANSWERED = "-99"  # an option of the export, for a question that was seen and skipped
 _MOST_ATTRIBUTES = 30
 
 
 def fits(table: Table) -> bool:
-    return table.has(_RESPONDENT) and (table.has("Status") or table.has("Finished") or table.has("StartDate"))
+    """Other files have a response_id and a status too, but not Qualtrics's ids or its second header."""
+    column = base.first_of(table, _RESPONDENT)
+    return column is not None and bool(table.cells[column].str.contains(_OWN_CELL).any())
 
 
 def screen(table: Table, spec: CorpusSpec) -> Table:
     respondents = table.column(_RESPONDENT, "layout")
-    table = table.without(respondents.str.contains("ImportId", regex=False))
-    table = table.with_captions(
-        (table.column(_RESPONDENT, "layout").map(name_key) == "responseid").to_numpy()
+    is_import = respondents.str.contains("ImportId", regex=False)
+    # The second header is in the account's language. It is known by the row below it.
+    is_real = respondents.str.match("R_") | is_import
+    is_first = ~pd.Series(table.origin_of_row).duplicated()
+    is_caption = (
+        is_first & ~is_real & (is_real.shift(-1, fill_value=False) | respondents.str.contains(_OWN_CELL))
     )
+    table = table.without(is_import).with_captions(is_caption[~is_import].to_numpy())
     for word, (flag, reason) in _STATUSES.items():
         for name in base.matching(table, "Status", "DistributionChannel"):
             cells = table.cells[name]
-            codes = pd.to_numeric(cells, errors="coerce").fillna(0).astype(int)
+            codes = cells.where(cells.str.fullmatch("[0-9]{1,4}"), "0").astype(int)
             table = table.without(cells.str.contains(word, case=False) | (codes & flag > 0), reason)
     return table
 
@@ -58,7 +67,10 @@ def id_column(table: Table) -> str | None:
 
 
 def describe(table: Table, spec: CorpusSpec) -> tuple[Table, CorpusSpec]:
-    found: dict[str, object] = {"annotator": spec.annotator or _RESPONDENT}
+    found: dict[str, object] = {
+        "annotator": spec.annotator or _RESPONDENT,
+        "missing": [*spec.missing, _UNANSWERED],
+    }
     if not (spec.questions or spec.label):
         asked = [name for name in table.single_names if _is_question(table, name)]
         items = _items(table, asked)
@@ -77,7 +89,7 @@ def _is_question(table: Table, name: str) -> bool:
 def _items(table: Table, asked: list[str]) -> list[str]:
     """A survey also asks for consent and age. Items share their question's wording, or else its answers."""
     captions = {name: text for origin in table.origins for name, text in origin.captions.items()}
-    ends = {name: shared_question(captions.get(name, "")) for name in asked}
+    ends = {name: shared_question(captions.get(name, name)) for name in asked}
     starts, endings = (Counter(pair[side] for pair in ends.values() if pair[side]) for side in (0, 1))
     worded: dict[str, list[str]] = {}
     others: list[tuple[set[str], list[str]]] = []
@@ -87,13 +99,13 @@ def _items(table: Table, asked: list[str]) -> list[str]:
         if max(starts[start], endings[ending]) > 1 and ("_" in name or len(wording.split()) > 2):
             worded.setdefault(wording, []).append(name)
             continue
-        answers = set(table.cells[name].unique()) - {""}
+        answers = set(table.cells[name].unique()) - {"", _UNANSWERED}
         alike = [group for group in others if group[0] & answers]
         others = [group for group in others if not group[0] & answers]
         others.append((answers.union(*(a for a, _ in alike)), [n for _, ns in alike for n in ns] + [name]))
     groups = list(worded.values())
     for _, names in others:
-        texts = [name for name in names if not captions.get(name, "").endswith("?")]
+        texts = [name for name in names if not captions.get(name, name).endswith("?")]
         groups += [texts, names] if 0 < len(texts) < len(names) else [names]
     groups = sorted(([n for n in asked if n in group] for group in groups if len(group) > 1), key=len)[::-1]
     if not groups:
