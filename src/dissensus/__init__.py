@@ -17,6 +17,8 @@ from dissensus.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dissensus.api.classifier import Classifier
+    from dissensus.api.loaded import LoadedModel
     from dissensus.auditing import Audit
     from dissensus.corpus.corpus import Corpus
     from dissensus.corpus.spec import CorpusSpec
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
     Data: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path] | Mapping[str, str | Path]
 
-__all__ = ["InputError", "audit", "init", "read_corpus", "read_report"]
+__all__ = ["Classifier", "InputError", "audit", "init", "load", "read_corpus", "read_report", "run"]
 
 
 def read_corpus(data: Data, **options: Any) -> Corpus:
@@ -70,7 +72,7 @@ def read_report(
     budget: str = "quick",
 ) -> Report:
     """What `dissensus compare` would show with these options, read from MLflow. It only reads."""
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    quieten_mlflow()
     from dissensus.home import existing_home
     from dissensus.report.study_report import Report
     from dissensus.studies.plan import make_plan
@@ -81,6 +83,75 @@ def read_report(
     plan = make_plan(study, data=data, budget=budget)
     curated = find_curated(Store(existing_home(home), plan.study.name, only_read=True), plan)
     return Report(find_finished(plan, curated).read())
+
+
+def run(
+    study: str | Path | pd.DataFrame,
+    *,
+    home: str | Path | None = None,
+    data: str | Path | None = None,
+    budget: str = "quick",
+    models: Sequence[str] | None = None,
+    conditions: Sequence[str] | None = None,
+    trials: int | Mapping[str, int] | None = None,
+    seeds: int = 1,
+    workers: int = 0,
+    scheduler: str = "",
+    promote: bool = False,
+    **options: Any,
+) -> Report:
+    """Do what `dissensus run` does, and return the report.
+
+    A DataFrame, with its `options` and a `name`, gets the study that `init` writes, in `<home>/frames`.
+    """
+    quieten_mlflow()
+    from dissensus.home import find_home
+    from dissensus.steps.runner import run_steps
+    from dissensus.studies.plan import make_plan
+    from dissensus.studies.schema import check_name
+
+    if not isinstance(study, str | Path):
+        name = check_name(options.pop("name", "frame"))
+        study = init(
+            study, find_home(home).folder / "frames" / f"{name}.yaml", name=name, force=True, **options
+        )
+    elif options:
+        raise InputError(
+            f"'{next(iter(options))}' goes with a DataFrame. For a file, write a study with init."
+        )
+    lists = {"models": models, "conditions": conditions}
+    typed: dict[str, Any] = {key: v if isinstance(v, str) else ",".join(v or ()) for key, v in lists.items()}
+    limits = ",".join(f"{k}={v}" for k, v in trials.items()) if isinstance(trials, Mapping) else trials
+    typed |= {"trials": limits, "seeds": seeds, "workers": workers, "scheduler": scheduler}
+    run_steps(make_plan(study, data=data, budget=budget, **typed), home, promote=promote)
+    return read_report(study, home=home, data=data, budget=budget)
+
+
+def load(uri: str | Path, *, home: str | Path | None = None) -> LoadedModel:
+    """A model such as `models:/NAME@champion`, or one in a folder."""
+    quieten_mlflow()
+    from dissensus.api.loaded import LoadedModel
+    from dissensus.serving.packaging import read_mlflow_model
+    from dissensus.tracking.model_uris import downloaded_model
+
+    with downloaded_model(str(uri), None if home is None else str(home)) as folder:
+        return LoadedModel(read_mlflow_model(folder))
+
+
+def quieten_mlflow() -> None:
+    """Before it is imported: no telemetry, and nothing between our own lines of progress."""
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Classifier":
+        raise AttributeError(f"module 'dissensus' has no attribute '{name}'")
+    from dissensus.api.classifier import Classifier
+
+    return Classifier
 
 
 def _describe(data: Data, options: dict[str, Any]) -> tuple[CorpusSpec, pd.DataFrame | None]:

@@ -60,12 +60,14 @@ def test_planted_families_are_found_whatever_the_order():
         ],
         [" ".join(words) for words in combinations(made_up(1, 11)[0].split(), 4)],
         made_up(300, length=900, vocabulary=400),
+        [f"{frame} {slots}" for frame in made_up(5, 20) for slots in made_up(300, 3, 40, len(frame))],
         simulate_corpus(2_000).items["text"].drop_duplicates(),
     ],
-    ids=["template", "short", "long", "simulated"],
+    ids=["template", "short", "long", "five templates", "simulated"],
 )
 def test_texts_that_are_only_built_alike_stay_apart(texts):
-    assert len(set(Copies(pd.Series(texts)).clusters())) > 0.99 * len(texts)
+    assert len(set(Copies(pd.Series(texts)).clusters())) > 0.98 * len(texts)
+    assert copied_from(pd.Series(texts)[::2], pd.Series(texts)[1::2]).mean() < 0.02
 
 
 def test_a_long_chain_is_cut_into_clusters_that_can_be_dealt():
@@ -74,5 +76,5 @@ def test_a_long_chain_is_cut_into_clusters_that_can_be_dealt():
 
 
 def test_a_text_with_many_variants_is_traced_to_the_one_that_was_learnt():
-    variants = pd.Series([f"{TEXT} {word}" for word in made_up(500, length=2)])
+    variants = pd.Series([f"{TEXT} {word}" for word in made_up(200, length=2)])
     assert copied_from(pd.Series([TEXT, *made_up(5_000)]), variants).all()

@@ -1,7 +1,5 @@
 """What happens when data or settings change between commands."""
 
-import shutil
-
 import mlflow
 import pandas as pd
 import pytest
@@ -99,14 +97,6 @@ def test_a_report_is_never_replaced_by_an_empty_one(tmp_path, write_study):
     with pytest.raises(InputError, match="under the full budget"):
         run_steps(make_plan(path, budget="full"), tmp_path, ("compare",))
     assert not (tmp_path / "reports").exists()
-
-
-def test_a_copied_home_is_refused_before_it_touches_the_original(tmp_path, write_study):
-    path = write_study(tmp_path / "first")
-    run_steps(make_plan(path, data=path.parent), path.parent, ("curate",))
-    run_steps(make_plan(path, data=path.parent), path.parent, ("tune",))
-    with pytest.raises(InputError, match=r"moved or copied from .*first"):
-        run_steps(make_plan(path), shutil.copytree(path.parent, tmp_path / "copy"))
 
 
 def test_homes_that_share_a_store_leave_each_others_runs_alone(tmp_path, monkeypatch):

@@ -257,7 +257,8 @@ def test_a_classical_model_runs_from_its_own_wheel_without_torch(study, tmp_path
         "--no-index",
         "--target",
         tmp_path / "site",
-        folder / wheel,
+        "--requirement",
+        folder / wheel.removeprefix("--requirement="),
     ]
     subprocess.run(install, check=True)
     script = (

@@ -36,9 +36,34 @@ class Copies:
         codes, distinct = pd.factorize(texts)
         same, wordings = pd.factorize(pd.Series(_wordings(pd.Series(distinct)), dtype="str"), sort=True)
         self.wording_of = same[codes]  # equal for texts that have the same words in the same order
-        self._wordings = pa.array(wordings, pa.large_string())
-        self._words, self._weights = _weighed_words(self._wordings)
-        self._evidence = _LEAST_EVIDENCE * math.log(len(wordings) + 1)
+        self._size, self._largest = len(wordings), max(_ALWAYS_ALLOWED, _LARGEST_SHARE * len(texts))
+        self._index = _Index(pa.array(wordings, pa.large_string()), self._largest)
+
+    def follows(self, ranks: np.ndarray) -> np.ndarray:
+        """Whether each text is a copy of one with a lower rank."""
+        own = np.full(self._size, ranks.max(initial=0))
+        np.minimum.at(own, self.wording_of, ranks)
+        earliest, pairs = own.copy(), np.hstack([self._index.pairs(own), self._index.pairs()])
+        for first, second in (pairs, pairs[::-1]):
+            np.minimum.at(earliest, second, own[first])
+        return earliest[self.wording_of] < ranks
+
+    def clusters(self, groups: pd.Series | None = None) -> np.ndarray:
+        """Number the sets of texts that are chained by copying or by a group, but for chains too long."""
+        named = np.full(len(self.wording_of), -1) if groups is None else pd.factorize(groups, sort=True)[0]
+        nodes = np.where(named < 0, self.wording_of, self._size + named)
+        in_groups = np.unique(np.stack([self.wording_of, nodes])[:, named >= 0], axis=1)
+        links, sizes = np.hstack([in_groups, self._index.pairs()]), np.bincount(nodes, minlength=self._size)
+        return pd.factorize(_cut_components(links, sizes, self._largest)[nodes])[0]
+
+
+class _Index:
+    """Of distinct wordings. More than `largest` that are alike are a template, with an index of their own."""
+
+    def __init__(self, wordings: pa.Array, largest: float) -> None:
+        self._wordings, size = wordings, len(wordings)
+        self._words, self._weights = _weighed_words(wordings)
+        self._evidence = _LEAST_EVIDENCE * math.log(size + 1)
         repeated = np.bincount(self._words.indices, minlength=len(self._weights)) > 1
         shareable = self._words @ (self._weights * repeated)
         # A word that occurs once is often a typo or a name, and counts half.
@@ -47,28 +72,22 @@ class Copies:
             shareable >= np.maximum(self._evidence, LEAST_SIMILARITY * self._totals)
         )
         self._bands = list(_bands(self._words[self._eligible][:, repeated], self._weights[repeated]))
+        self._unranked = self._search(np.zeros(size, int))
+        component = _components(self._unranked, size)
+        sizes = np.bincount(component)
+        # Among themselves the template's words weigh nothing. One that is nearly all would only recur.
+        templates = np.flatnonzero((sizes > largest) & (sizes < 0.9 * size))
+        self._templated = np.isin(component, templates)
+        members = (np.flatnonzero(component == template) for template in templates)
+        self._templates = [(rows, _Index(wordings.take(rows), largest)) for rows in members]
 
-    def follows(self, ranks: np.ndarray) -> np.ndarray:
-        """Whether each text is a copy of one with a lower rank."""
-        own = np.full(len(self._totals), ranks.max(initial=0))
-        np.minimum.at(own, self.wording_of, ranks)
-        earliest, (first, second) = own.copy(), self._pairs(own)
-        np.minimum.at(earliest, second, own[first])
-        return earliest[self.wording_of] < ranks
+    def pairs(self, ranks: np.ndarray | None = None) -> np.ndarray:
+        """(2, pairs) of near-copies, the most similar first. Those with a low rank are looked for most."""
+        own = self._unranked if ranks is None else self._search(ranks)
+        inner = (rows[index.pairs(None if ranks is None else ranks[rows])] for rows, index in self._templates)
+        return np.hstack([own[:, ~self._templated[own].any(axis=0)], *inner])
 
-    def clusters(self, groups: pd.Series | None = None) -> np.ndarray:
-        """Number the sets of texts that are chained by copying or by a group, but for chains too long."""
-        size = len(self._totals)
-        named = np.full(len(self.wording_of), -1) if groups is None else pd.factorize(groups, sort=True)[0]
-        nodes = np.where(named < 0, self.wording_of, size + named)
-        sizes = np.bincount(nodes, minlength=size)
-        in_groups = np.unique(np.stack([self.wording_of, nodes])[:, named >= 0], axis=1)
-        links = np.hstack([in_groups, self._pairs(np.zeros(size, int))])
-        largest = max(_ALWAYS_ALLOWED, _LARGEST_SHARE * len(nodes))
-        return pd.factorize(_components(links, sizes, largest)[nodes])[0]
-
-    def _pairs(self, ranks: np.ndarray) -> np.ndarray:
-        """(2, pairs) of near-copies, the lower rank first and the most similar pair first."""
+    def _search(self, ranks: np.ndarray) -> np.ndarray:
         size, by_rank = len(ranks), np.argsort(ranks[self._eligible], kind="stable")
         candidates = [np.empty(0, int)]
         for band in self._bands:
@@ -132,10 +151,14 @@ def _in_order(first: str, second: str) -> bool:
     return len(ours & theirs) >= _LEAST_IN_ORDER * min(len(ours), len(theirs))
 
 
-def _components(links: np.ndarray, sizes: np.ndarray, largest: float) -> np.ndarray:
+def _components(links: np.ndarray, size: int) -> np.ndarray:
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (size, size))
+    return connected_components(graph, directed=False)[1]
+
+
+def _cut_components(links: np.ndarray, sizes: np.ndarray, largest: float) -> np.ndarray:
     """One that would be over `largest` is built from its first links alone, as far as they fit."""
-    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (len(sizes), len(sizes)))
-    component = connected_components(graph, directed=False)[1]
+    component = _components(links, len(sizes))
     lumped = np.flatnonzero((np.bincount(component, sizes) > largest)[component]).tolist()
     sets, totals = DisjointSet(lumped), sizes.tolist()
     for first, second in links[:, np.isin(links[0], lumped)].T.tolist():

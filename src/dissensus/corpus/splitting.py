@@ -52,9 +52,13 @@ def split_corpus(corpus: Corpus, spec: SplitSpec, record: pd.DataFrame | None = 
     """`record` is that of the split so far."""
     items, record = corpus.items, merged() if record is None else record
     parts, dealt, shares = _given(corpus, spec)
-    copies, notes = Copies(items["text"]), []
+    # Words weigh by the texts around them, and a published test set must have no say in the other parts.
+    rest, copies, notes = (parts != "test").to_numpy(), Copies(items["text"]), []
+    inner = copies if rest.all() else Copies(items["text"][rest])
     # A protocol's split must not depend on what counts as a near-copy.
     cluster_of = None if spec.copies == "keep" else copies.clusters(items.get("group"))
+    if cluster_of is not None and inner is not copies:
+        cluster_of[rest] = len(items) + inner.clusters(items[rest].get("group"))
     if dealt.any():
         today = identities(items[dealt], corpus.own_ids)
         earlier = recall_parts(today, record)
@@ -65,7 +69,10 @@ def split_corpus(corpus: Corpus, spec: SplitSpec, record: pd.DataFrame | None = 
     else:
         record, new = merged(), 0
     items, ranks = items.assign(split=parts), pd.Index(SPLITS).get_indexer(parts)
-    copied = (ranks > 0) & copies.follows(np.where(ranks < 0, len(SPLITS), ranks))
+    copied = copies.follows(order := np.where(ranks < 0, len(SPLITS), ranks))
+    if inner is not copies:
+        copied[rest] = inner.follows(order[rest])
+    copied &= ranks > 0
     regrouped = _after_their_group(items, ranks)
     if regrouped.any() and not dealt.all():
         notes.append(f"{regrouped.sum():,} held-out items share a group with an earlier part of the split.")

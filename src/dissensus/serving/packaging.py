@@ -103,6 +103,8 @@ def _signature(saved: Path) -> ModelSignature:
     # Typed columns would make MLflow refuse whole numbers as doubles, and a column of missing values.
     spelt = _spelt_like_numbers(saved)
     inputs = [ColSpec("string" if name in spelt else AnyType(), name) for name in setup.input_columns]
+    if len(inputs) == 1:  # MLflow makes a list into a column that is named 0, and drops what is not declared
+        inputs = [ColSpec(AnyType(), name, required=False) for name in (0, *setup.input_columns)]
     outputs = [
         ColSpec("string", "label"),
         *(ColSpec("double", name) for name in class_columns("p", setup.classes)),

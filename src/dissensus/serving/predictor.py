@@ -76,6 +76,8 @@ class Predictor:
 
     def inputs(self, table: pd.DataFrame) -> Inputs:
         setup = self.model.setup
+        if list(table) == [0]:  # a list of texts
+            table = table.set_axis([setup.text_fields[0]], axis=1)
         if missing := [name for name in setup.input_columns if name not in table]:
             raise InputError(
                 f"the model needs the columns {listing(missing)}; it was given {listing(table)}."

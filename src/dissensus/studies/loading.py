@@ -7,7 +7,7 @@ import yaml
 
 from dissensus.errors import InputError, unknown
 from dissensus.studies.dialect import load_yaml
-from dissensus.studies.schema import Study
+from dissensus.studies.schema import ModelSpec, Study
 
 _FOLDER = Path(__file__).parent
 _CATALOGUE = _FOLDER / "models.yaml"
@@ -40,6 +40,17 @@ def load_study(name_or_path: str | Path) -> Study:
             if isinstance(part, dict) and "checkpoint" in part:
                 part["checkpoint"] = _located(part["checkpoint"], folder)
     return study.model_copy(update={"corpus": study.corpus.relative_to(folder)})
+
+
+def catalogue_model(name: str, budget: str) -> ModelSpec:
+    """A single model of the catalogue under a budget, without a study."""
+    catalogue = _read(_CATALOGUE)
+    models = {key: ModelSpec.parse(given, key) for key, given in catalogue["models"].items()}
+    single = [key for key, spec in models.items() if not spec.supports.members]
+    for kind, given, allowed in (("model", name, single), ("budget", budget, catalogue["budgets"])):
+        if given not in allowed:
+            raise InputError(unknown(kind, given, allowed))
+    return ModelSpec.parse(models[name].under(budget), name)
 
 
 def _located(checkpoint: Any, folder: Path) -> Any:

@@ -25,10 +25,7 @@ class Plan:
 
     def model_spec(self, name: str) -> ModelSpec:
         """The model under this budget and trial limit."""
-        spec = self.study.models[name]
-        values = spec.model_dump(exclude={"quick"})
-        if self.budget == "quick":
-            values |= spec.quick | {"settings": spec.settings | spec.quick.get("settings", {})}
+        values = self.study.models[name].under(self.budget)
         if name in self.trials:
             values["trials"] = self.trials[name]
         place = f"{self.source}: models.{name}"

@@ -15,7 +15,7 @@ from dissensus.corpus.splitting import SplitSpec
 from dissensus.corpus.subgroups import SubgroupSpec
 from dissensus.corpus.tasks import Task, find_label
 from dissensus.corpus.text import DEFAULT_CLEANING, Cleaning, LongTexts
-from dissensus.errors import located, unknown
+from dissensus.errors import InputError, located, unknown
 from dissensus.models.family import Family, find_family
 from dissensus.settings import Settings
 from dissensus.stats.decisions import DecisionSpec
@@ -27,14 +27,14 @@ Choice = bool | int | float | str | None
 MAX_GRID_CELLS = 10_000
 
 
-def _check_name(name: str) -> str:
+def check_name(name: str) -> str:
     # Names become folders, MLflow filters and model URIs.
     if not (0 < len(name) <= 80 and name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
-        raise ValueError(f"the name '{name}' must be 1 to 80 letters (a-z), digits, '-' or '_'.")
+        raise InputError(f"the name '{name}' must be 1 to 80 letters (a-z), digits, '-' or '_'.")
     return name
 
 
-Name = Annotated[str, AfterValidator(_check_name)]
+Name = Annotated[str, AfterValidator(check_name)]
 
 
 class Range(Settings):
@@ -72,6 +72,13 @@ class ModelSpec(Settings):
     @property
     def supports(self) -> Family:
         return find_family(self.family)
+
+    def under(self, budget: str) -> dict[str, Any]:
+        """Its keys with the budget's in their place."""
+        values = self.model_dump(exclude={"quick"})
+        if budget == "quick":
+            values |= self.quick | {"settings": self.settings | self.quick.get("settings", {})}
+        return values
 
     def follows(self, objective: Metric) -> bool:
         """Whether a fit itself depends on the objective, and not only the choice among the fits."""

@@ -38,8 +38,9 @@ def _curations(client: MlflowClient, run_id: str) -> list[str]:
     run = client.get_run(run_id)
     fit = client.get_run(run.data.tags.get("fit_run", run_id))
     used = _datasets(fit)
-    curations = client.search_runs([fit.info.experiment_id], "tags.step = 'curate' and status = 'FINISHED'")
-    curations.sort(key=lambda found: found.info.start_time > run.info.start_time)
+    every = client.search_runs([fit.info.experiment_id], "tags.step = 'curate'")
+    curations = [found for found in every if found.info.status == "FINISHED" or "lost" in found.data.tags]
+    curations.sort(key=lambda found: (found.info.start_time > run.info.start_time, "lost" in found.data.tags))
     return [found.info.run_id for found in curations if used and used <= _datasets(found)]
 
 

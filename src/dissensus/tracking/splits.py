@@ -83,11 +83,11 @@ def _reserved(store: Store) -> Iterator[pd.DataFrame]:
 
 def _stored(store: Store, spec: SplitSpec, own_ids: bool) -> pd.DataFrame:
     """The newest record of this draw, which includes all before it; else the parts that were used last."""
-    for run in reversed(store.find(step="curate", draw=spec.draw)):
+    for run in filter(_was_whole, reversed(store.find(None, step="curate", draw=spec.draw))):
         with suppress(InputError, ValueError, OSError):  # its files are lost or damaged
             return _table(store, run, ARTIFACT)
     asked = {f"split_{name}": str(getattr(spec, name)) for name in ("source", "shares", "seed")}
-    runs = store.by_use("FINISHED", step="curate")
+    runs = filter(_was_whole, store.by_use(step="curate"))
     for run in (run for run in runs if "draw" not in run.tags and asked.items() <= run.params.items()):
         with suppress(InputError, ValueError, OSError):
             items = _items(store, run)
@@ -97,6 +97,11 @@ def _stored(store: Store, spec: SplitSpec, own_ids: bool) -> pd.DataFrame:
 
 def _items(store: Store, run: Run) -> pd.DataFrame:
     return pd.concat([_table(store, run, f"{part}/items.parquet") for part in SPLITS], ignore_index=True)
+
+
+def _was_whole(run: Run) -> bool:
+    """One that has lost a file may still have the others."""
+    return run.status == "FINISHED" or "lost" in run.tags
 
 
 def _table(store: Store, run: Run, name: str) -> pd.DataFrame:

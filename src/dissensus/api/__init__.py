@@ -1,0 +1,1 @@
+"""What `import dissensus` offers beyond reading and auditing. Each file is imported on first use."""
