@@ -58,7 +58,9 @@ class Search:
             self.setup().model_dump(
                 mode="json", exclude=set() if follows else {"objective"}, exclude_defaults=True
             ),
-            self.spec.model_dump(mode="json", exclude={"trials"}, exclude_defaults=True),
+            self.curated.store.as_before_moves(
+                self.spec.model_dump(mode="json", exclude={"trials"}, exclude_defaults=True)
+            ),
             # A run is marked with these for good, so they are not reused under another marking.
             *(mark for mark in ("simulated", "leaking") if self.tags[mark] == "true"),
             *((member.key, member.winner.tags["trial"]) for member in self.members if member.winner),
