@@ -8,6 +8,7 @@ class of the votes that are not for sale or, where items have few votes, of all.
 import argparse
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,7 +96,7 @@ def activelab(market: Market, taken: np.ndarray, size: int, probabilities: np.nd
     columns = pd.factorize(who)[0]
     table = np.full((len(taken), columns.max() + 1), np.nan)
     table[votes.item, columns] = votes.label
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
         scores = get_active_learning_scores(table, probabilities)[0]
     order = np.argsort(scores, kind="stable")
     return order[(taken < market.stock)[order]][:size]
@@ -150,7 +151,7 @@ def main() -> None:
     options.add_argument("corpus", choices=CORPORA)
     options.add_argument("--shuffles", type=int, default=20)
     options.add_argument("--items", type=int, default=4000, help="the most items of a shuffle")
-    options.add_argument("--rules", type=int, default=len(RULES), help="only the first so many")
+    options.add_argument("--rules", type=int, nargs="+", default=range(len(RULES)), help="only these, from 0")
     given = options.parse_args()
     shuffled, budgets = (
         markets(given.folder, given.corpus, given.shuffles, given.items),
@@ -175,7 +176,7 @@ def main() -> None:
         "Macro F1",
         "Rarest class's recall",
     )
-    for name, (rule, reads) in list(RULES.items())[: given.rules]:
+    for name, (rule, reads) in (list(RULES.items())[number] for number in given.rules):
         runs = np.array([replay(market, rule, reads, budgets) for market in shuffled])
         errors = runs[:, :, 1].std(axis=0, ddof=1) / np.sqrt(len(runs))
         for (votes, accuracy, f1, recall), error in zip(runs.mean(axis=0), errors, strict=True):

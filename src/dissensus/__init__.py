@@ -22,11 +22,26 @@ if TYPE_CHECKING:
     from dissensus.auditing import Audit
     from dissensus.corpus.corpus import Corpus
     from dissensus.corpus.spec import CorpusSpec
+    from dissensus.judging.candidates import Named
+    from dissensus.judging.judgement import Judgement
     from dissensus.report.study_report import Report
 
     Data: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path] | Mapping[str, str | Path]
 
-__all__ = ["Classifier", "InputError", "audit", "init", "load", "read_corpus", "read_report", "run"]
+__all__ = [
+    "Classifier",
+    "InputError",
+    "audit",
+    "init",
+    "judge",
+    "load",
+    "queue_doubts",
+    "queue_new",
+    "queue_votes",
+    "read_corpus",
+    "read_report",
+    "run",
+]
 
 
 def read_corpus(data: Data, **options: Any) -> Corpus:
@@ -44,8 +59,7 @@ def audit(data: Data | Corpus, *, boundary: tuple[str, str] | None = None, **opt
 
     if not isinstance(data, Corpus):
         return audit_corpus(read_corpus(data, **options), boundary)
-    if options:
-        raise InputError(f"a Corpus is already read, so '{next(iter(options))}' has no effect. Leave it out.")
+    _given(data, options)
     return audit_corpus(data, boundary)
 
 
@@ -152,6 +166,112 @@ def __getattr__(name: str) -> Any:
     from dissensus.api.classifier import Classifier
 
     return Classifier
+
+
+def queue_votes(
+    data: Data | Corpus,
+    budget: int,
+    *,
+    out: str | Path | None = None,
+    divided: str | Path | None = None,
+    max_votes: int | None = None,
+    probabilities: pd.DataFrame | str | Path | None = None,
+    model: str | None = None,
+    task: str | None = None,
+    study_data: str | Path | None = None,
+    home: str | Path | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """A row for each of up to `budget` further votes, the most useful first. `data` may be a study file.
+
+    The keywords are the options of `dissensus queue votes`; `study_data` is its `--data`.
+    """
+    quieten_mlflow()
+    from dissensus.queueing import commands
+
+    return commands.votes(
+        *_given(data, options),
+        budget,
+        out=out,
+        divided=divided,
+        max_votes=max_votes,
+        probabilities=probabilities,
+        model=model,
+        task=task,
+        data=study_data,
+        home=str(home or ""),
+    ).rows
+
+
+def queue_doubts(
+    study: str | Path,
+    budget: int,
+    *,
+    out: str | Path | None = None,
+    annotators: str | Sequence[str] = (),
+    model: str | None = None,
+    task: str | None = None,
+    data: str | Path | None = None,
+    home: str | Path | None = None,
+) -> pd.DataFrame:
+    """Up to `budget` votes and labels that are probably slips, as `dissensus queue doubts` ranks them."""
+    quieten_mlflow()
+    from dissensus.queueing import commands
+
+    return commands.doubts(
+        study, budget, out=out, annotators=annotators, model=model, task=task, data=data, home=str(home or "")
+    ).rows
+
+
+def queue_new(
+    model: str | Path,
+    data: Data,
+    budget: int,
+    *,
+    out: str | Path | None = None,
+    study: str | None = None,
+    home: str | Path | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Up to `budget` unlabelled texts to label next. The model's study will take them as training items."""
+    quieten_mlflow()
+    from dissensus.queueing import commands
+
+    spec, frame = _describe(data, options)
+    return commands.new(str(model), spec, frame, budget, out=out, study=study, home=str(home or "")).rows
+
+
+def judge(
+    data: Data | Corpus,
+    candidates: Named,
+    *,
+    epsilon: float = 0.1,
+    home: str | Path | None = None,
+    **options: Any,
+) -> Judgement:
+    """Whether each candidate can stand in for the annotators.
+
+    A candidate is an annotator id, a column, a file or a model URI. A mapping gives them names, and also
+    takes a Series of labels by item id, or a DataFrame.
+    """
+    quieten_mlflow()
+    from dissensus.corpus.corpus import Corpus
+    from dissensus.judging.judgement import judge_corpus
+
+    spec = _given(data, options)[0]
+    corpus = data if isinstance(data, Corpus) else read_corpus(data, **options)
+    return judge_corpus(corpus, spec, candidates, epsilon, str(home or ""))
+
+
+def _given(data: Data | Corpus, options: dict[str, Any]) -> tuple[CorpusSpec, pd.DataFrame | Corpus | None]:
+    from dissensus.corpus.corpus import Corpus
+    from dissensus.corpus.spec import CorpusSpec
+
+    if not isinstance(data, Corpus):
+        return _describe(data, options)
+    if options:
+        raise InputError(f"a Corpus is already read, so '{next(iter(options))}' has no effect. Leave it out.")
+    return CorpusSpec(), data
 
 
 def _describe(data: Data, options: dict[str, Any]) -> tuple[CorpusSpec, pd.DataFrame | None]:

@@ -8,12 +8,15 @@ import sys
 
 import typer
 
+from dissensus import quieten_mlflow
 from dissensus.cli import (
     assess_command,
     corpus_commands,
     dashboards,
     home_commands,
+    judge_command,
     predict_command,
+    queue_commands,
     study_commands,
 )
 from dissensus.cores import claim_process
@@ -31,16 +34,15 @@ for _name, _help in study_commands.HELP.items():
     app.command(_name, help=_help)(study_commands.study_command(_name))
 app.command()(predict_command.predict)
 app.command()(assess_command.assess)
+app.add_typer(queue_commands.app, name="queue")
+app.command()(judge_command.judge)
 app.command()(dashboards.ui)
 app.command()(home_commands.relocate)
 
 
 def main() -> None:
     claim_process()
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
-    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    quieten_mlflow()
     gc.set_threshold(20_000)  # at Python's 700, a fifth of the start goes into collecting no garbage
     if "MLFLOW_RUN_ID" in os.environ:
         from dissensus.tracking.launcher import leave_launcher

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from dissensus.cli.corpus_commands import corpus_spec, with_column_options
-from dissensus.commas import split_list
 from dissensus.errors import printable
 
 if TYPE_CHECKING:
@@ -93,10 +92,9 @@ def doubts(
     """Rank the votes and labels that are probably slips."""
     from dissensus.queueing import commands
 
-    named = split_list(annotators)
     _tell(
         commands.doubts(
-            study, budget, out=out, annotators=named, model=model, task=task, data=data, home=home
+            study, budget, out=out, annotators=annotators, model=model, task=task, data=data, home=home
         ),
         out,
     )

@@ -15,11 +15,11 @@ from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing
 
 
-def read_beside(source: Path | pd.DataFrame, spec: CorpusSpec, wanted: Sequence[str]) -> Table:
+def read_beside(source: str | Path | pd.DataFrame, spec: CorpusSpec, wanted: Sequence[str]) -> Table:
     """The `wanted` columns help to find the header."""
     if isinstance(source, pd.DataFrame):
         return build_table([("DataFrame", None, [frame_cells(source)])])
-    own = CorpusSpec(path=source)
+    own = CorpusSpec(path=Path(source))
     return read_table(locate_all(own), [], own, [*wanted, *spec.columns, *ID_NAMES, "text"])
 
 

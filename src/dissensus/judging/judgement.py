@@ -11,8 +11,7 @@ from dissensus.errors import InputError, located, printable
 from dissensus.judging.candidates import Named, find_candidates
 from dissensus.judging.figures import SIDES, Figures, Verdict, measure
 from dissensus.render.formats import counted, with_interval
-from dissensus.render.table import Cell, Difference, Table
-from dissensus.report.assessment import _aligned as aligned
+from dissensus.render.table import Cell, Difference, Table, to_text
 from dissensus.stats.bootstrap import Estimate
 
 _TITLES = {"agreement": "Agreement", "kappa": "Kappa", "kappa_quadratic": "Quadratic kappa", "f1": "F1"}
@@ -91,7 +90,7 @@ def _blocks(name: str, figures: Figures) -> Iterator[str]:
             for (kind, part), (size, (own, humans, constant, lead)) in figures.measures.items()
         ]
         header = ["Measure", "Of", "Items", "Candidate", "Humans", "Difference", "Baseline"]
-        yield aligned(
+        yield to_text(
             Table("judge", "Against a human's vote on the same item, with 95% intervals", header, rows)
         )
 

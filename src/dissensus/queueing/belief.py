@@ -45,10 +45,12 @@ class Votes:
         cells = np.bincount(self.item * classes + self.label, self.count * weights, items * classes)
         return cells.reshape(self.shape)
 
-    def by_annotator(self, values: np.ndarray) -> np.ndarray:
-        """Sums of (votes, columns) `values`. The last row is that of the unknown annotators."""
-        size = self.annotator.max() + 2
-        return np.column_stack([np.bincount(self.annotator % size, v * self.count, size) for v in values.T])
+    def by_annotator(self, values: np.ndarray, by_class: bool = False) -> np.ndarray:
+        """Sums of (votes, columns) `values`, also by the class voted for. Unknown annotators come last."""
+        people, classes = self.annotator.max() + 2, self.shape[1] if by_class else 1
+        cells = self.annotator % people * classes + self.label * by_class
+        sums = np.column_stack([np.bincount(cells, v * self.count, people * classes) for v in values.T])
+        return sums.reshape(people, classes, -1) if by_class else sums
 
     @property
     def chosen(self) -> np.ndarray:
@@ -60,14 +62,16 @@ class Belief:
     votes: Votes
     prior: np.ndarray  # (items, classes), in votes
     weights: np.ndarray  # of each vote: its annotator's reliability, from 0 to 1
+    predicted: np.ndarray  # whether a model has a say in each item's prior
 
     @classmethod
     def fit(cls, votes: Votes, probabilities: np.ndarray | None = None) -> Self:
         """`probabilities` are a model's, out of sample, and NaN for the items that it says nothing about."""
-        belief = cls(votes, fit_prior(votes.tally(), probabilities), np.ones(len(votes.item)))
+        predicted = has_probabilities(probabilities, votes.shape[0])
+        belief = cls(votes, fit_prior(votes.tally(), probabilities), np.ones(len(votes.item)), predicted)
         for _ in range(2 if votes.annotator.max() > 0 else 0):
             weights = belief._reliability()
-            belief = cls(votes, fit_prior(votes.tally(weights), probabilities), weights)
+            belief = cls(votes, fit_prior(votes.tally(weights), probabilities), weights, predicted)
         return belief
 
     @property
@@ -96,13 +100,16 @@ class Belief:
         return np.where(votes.annotator < 0, 1.0, slopes.clip(0, 1)[votes.annotator])
 
 
+def has_probabilities(probabilities: np.ndarray | None, size: int) -> np.ndarray:
+    """For each item. Too few to be checked against the votes count as none."""
+    known = np.zeros(size, bool) if probabilities is None else ~np.isnan(probabilities).any(axis=1)
+    return known & (known.sum() >= _FEWEST_PREDICTED)
+
+
 def fit_prior(counts: np.ndarray, probabilities: np.ndarray | None = None) -> np.ndarray:
     """The votes decide how much the prior counts, and how far a model is believed."""
     prior = _fitted(counts, np.zeros(counts.shape))
-    if (
-        probabilities is not None
-        and (known := ~np.isnan(probabilities).any(axis=1)).sum() >= _FEWEST_PREDICTED
-    ):
+    if probabilities is not None and (known := has_probabilities(probabilities, len(counts))).any():
         logs = np.log(probabilities[known].clip(_SMALLEST))
         prior[known] = _fitted(counts[known], logs - logs.mean(axis=0))
     return prior

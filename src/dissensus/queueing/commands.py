@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dissensus.commas import split_list
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.joined import joined, read_beside
 from dissensus.corpus.readers import read_corpus, read_frame
@@ -26,10 +27,10 @@ def votes(
     given: pd.DataFrame | Corpus | None,
     budget: int,
     *,
-    out: Path | None = None,
-    divided: Path | None = None,
+    out: str | Path | None = None,
+    divided: str | Path | None = None,
     max_votes: int | None = None,
-    probabilities: Path | pd.DataFrame | None = None,
+    probabilities: str | Path | pd.DataFrame | None = None,
     model: str | None = None,
     task: str | None = None,
     data: str | Path | None = None,
@@ -38,7 +39,7 @@ def votes(
     """`spec` names annotation files or a study, unless the data is `given`."""
     if max_votes is not None and max_votes < 2:
         raise InputError(f"--max-votes must be 2 or more; got {max_votes}.")
-    if out and divided and out.resolve() == divided.resolve():
+    if out and divided and Path(out).resolve() == Path(divided).resolve():
         raise InputError("--out and --divided name the same file. Give each its own.")
     if given is None and _is_study(spec.files):
         from dissensus.queueing.studies import study_votes
@@ -56,7 +57,7 @@ def votes(
         known = None if probabilities is None else _probabilities(probabilities, corpus, spec)
         queue, split = rank_votes(corpus, budget, known, max_votes=max_votes)
     if divided:
-        write_queue(split, divided)
+        write_queue(split, Path(divided))
     return _written(queue, out)
 
 
@@ -64,8 +65,8 @@ def doubts(
     study: str | Path,
     budget: int,
     *,
-    out: Path | None = None,
-    annotators: Sequence[str] = (),
+    out: str | Path | None = None,
+    annotators: str | Sequence[str] = (),
     model: str | None = None,
     task: str | None = None,
     data: str | Path | None = None,
@@ -75,7 +76,8 @@ def doubts(
 
     plan = make_plan(study, data=data)
     _check(budget, plan.study.corpus, out)
-    return _written(study_doubts(plan, budget, home, model or DEFAULT_MODEL, task, annotators), out)
+    named = split_list(annotators) if isinstance(annotators, str) else list(map(str, annotators))
+    return _written(study_doubts(plan, budget, home, model or DEFAULT_MODEL, task, named), out)
 
 
 def new(
@@ -84,7 +86,7 @@ def new(
     frame: pd.DataFrame | None,
     budget: int,
     *,
-    out: Path | None = None,
+    out: str | Path | None = None,
     study: str | None = None,
     home: str = "",
 ) -> Queue:
@@ -107,20 +109,20 @@ def _refuse(beside: str, **options: object) -> None:
             raise InputError(f"{flag(name)} does not go with {beside}. Leave it out.")
 
 
-def _check(budget: int, spec: CorpusSpec, *outputs: Path | None) -> None:
+def _check(budget: int, spec: CorpusSpec, *outputs: str | Path | None) -> None:
     check_budget(budget)
     inputs = [file for path in spec.files for file in (path.iterdir() if path.is_dir() else [path])]
     for out in filter(None, outputs):
-        check_queue_file(out, [*inputs, *spec.side_files.values()])
+        check_queue_file(Path(out), [*inputs, *spec.side_files.values()])
 
 
-def _written(queue: Queue, out: Path | None) -> Queue:
+def _written(queue: Queue, out: str | Path | None) -> Queue:
     if out:
-        write_queue(queue.rows, out)
+        write_queue(queue.rows, Path(out))
     return queue
 
 
-def _probabilities(source: Path | pd.DataFrame, corpus: Corpus, spec: CorpusSpec) -> np.ndarray:
+def _probabilities(source: str | Path | pd.DataFrame, corpus: Corpus, spec: CorpusSpec) -> np.ndarray:
     """NaN for the items that have none, and for those that a published split holds out."""
     names = class_columns("p", corpus.classes)
     table = read_beside(source, spec, names)

@@ -1,12 +1,14 @@
 """Which votes and labels are probably slips.
 
-A vote is its annotator's view, or else a slip, which falls on any class alike. The view follows the other
-votes and the model, shifted by the annotator's own lean towards each class. So a strict annotator's votes
-are expected, and only one who strays in all directions has a high rate of slips.
+A vote is its annotator's view, or else a slip, which falls on any class alike. What an annotator does
+in one direction, or on one subject, is part of their view. So a strict annotator's votes are expected, and
+only one who strays in all directions has a high rate of slips.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,13 +21,13 @@ from dissensus.cores import one_blas_thread
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.text import words
 from dissensus.errors import InputError, listing, unknown
-from dissensus.queueing.belief import Belief, Votes, fit_prior, log_likelihood
+from dissensus.queueing.belief import Belief, Votes, fit_prior, has_probabilities, log_likelihood
 from dissensus.queueing.queue import Queue, ranked, spelt_votes
 from dissensus.render.formats import counted, joined
 from dissensus.stats.truth import NO_LABEL, Tally
 
 LEAST_DOUBT = 0.1
-_USUAL_SLIPS, _SLIPS_SPREAD, _LEAN_SPREAD = 0.03, 1.2, 2.0  # priors; the spreads are in log odds
+_USUAL_SLIPS = 0.03  # of votes
 _MISFILED = 0.01  # of items: their votes belong to another text
 _LISTED_ANNOTATORS, _LISTED_ITEMS = 20, 5
 
@@ -40,7 +42,7 @@ class Doubts:
 
 def doubt_votes(belief: Belief, word_sets: csr_array) -> Doubts:
     votes, rows = belief.votes, np.arange(len(belief.votes.item))
-    view, slips = _habits(belief)
+    view, slips = _Habits(belief).fitted()
     by_chance = slips / votes.shape[1]
     expected = (1 - slips)[:, None] * view + by_chance[:, None]
     own = np.minimum(view[rows, votes.label] + _own_subjects(votes, expected, word_sets), 1)
@@ -48,40 +50,73 @@ def doubt_votes(belief: Belief, word_sets: csr_array) -> Doubts:
     return Doubts(by_chance / (by_chance + (1 - slips) * own), view)
 
 
-def _habits(belief: Belief) -> tuple[np.ndarray, np.ndarray]:
-    """For each vote, its annotator's view and rate of slips: the most probable, given all votes."""
-    votes, size = belief.votes, belief.votes.shape[1]
-    signs = np.log(np.stack([belief.without_each(), belief.prior[votes.item]]).clip(1e-4))
-    signs -= signs.mean(axis=2, keepdims=True)
-    chosen, share = votes.chosen, votes.count / votes.count.sum()
-    signs -= (share @ signs)[:, None]
-    loads = votes.by_annotator(np.ones((len(chosen), 1)))
-    usual = np.r_[1, 0, np.zeros(size), np.tile([*[0] * size, logit(_USUAL_SLIPS)], len(loads))]
-    spread = np.r_[np.full(2 + size, 3.0), np.tile([*[_LEAN_SPREAD] * size, _SLIPS_SPREAD], len(loads))]
-    # Each value moves in units of how well the votes can fix it, or the search takes thousands of steps.
-    evidence = np.r_[np.full(2 + size, loads.sum() / 5), (loads * [*[0.1] * size, 0.01]).ravel()]
-    unit = (evidence + spread**-2) ** -0.5
+class _Habits:
+    """The most probable habits of every annotator, given all votes.
 
-    def habits(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = usual + steps * unit
-        own = values[2 + size :].reshape(len(loads), -1)[votes.annotator]
-        logits = np.tensordot(values[:2], signs, 1) + values[2 : 2 + size] + own[:, :-1]
-        return softmax(logits, axis=1), expit(own[:, -1].clip(-15, 15))
+    An item's impression follows the other votes and the model. An annotator leans towards some classes,
+    calls some impressions by another name, and slips at a rate of their own. Votes cannot tell the usual
+    rate of slips from the usual disagreement, so only the differences between annotators are fitted.
+    """
 
-    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        view, slips = habits(steps)
-        meant = (1 - slips) * (view * chosen).sum(axis=1)
-        likelihood = meant + slips / size
-        pulls = np.column_stack(
-            [(chosen - view) * (meant / likelihood)[:, None], 1 - meant / likelihood - slips]
+    def __init__(self, belief: Belief) -> None:
+        self.votes, size = belief.votes, belief.votes.shape[1]
+        signs = np.log(np.stack([belief.without_each(), belief.prior[self.votes.item]]).clip(1e-4))
+        signs -= signs.mean(axis=2, keepdims=True)
+        self.signs = signs - np.average(signs, 1, self.votes.count)[:, None]
+        loads = self.votes.by_annotator(np.ones((len(self.votes.item), 1)))
+        self.shares, people = loads[:, 0] / loads.sum(), len(loads)
+        # Each block's shape, the mean and spread of its prior in log odds, and how well the votes fix it.
+        blocks: list[tuple[Any, ...]] = [
+            ((2,), np.array([1, 0]), 1.0, loads.sum() / 5),  # how much each sign counts
+            ((size,), 0, 3.0, loads.sum() / 5),  # the mix of classes
+            ((people, size), 0, 1.0, loads / 10),  # leans
+            ((people, size, size), (np.eye(size) - 1) * 6, 1.5, loads[:, :, None] / 200),  # other names
+            ((people,), 0, 1.2, loads[:, 0] / 100),  # slips
+        ]
+        self.shapes = [block[0] for block in blocks]
+        self.usual, self.spread, evidence = (
+            np.concatenate([np.broadcast_to(block[part], block[0]).ravel() for block in blocks])
+            for part in (1, 2, 3)
         )
-        weighed = pulls[:, :-1] * votes.count[:, None]
-        slope = np.r_[np.tensordot(signs, weighed), weighed.sum(axis=0), votes.by_annotator(pulls).ravel()]
-        offsets = steps * unit / spread
-        return offsets @ offsets / 2 - votes.count @ np.log(likelihood), (offsets / spread - slope) * unit
+        self.unit = (evidence + self.spread**-2) ** -0.5  # in other units the search takes far longer
 
-    with one_blas_thread():
-        return habits(minimize(loss, 0 * usual, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x)
+    def fitted(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each vote, the chance of each class as its annotator's view, and their rate of slips."""
+        with one_blas_thread():
+            found = minimize(self.loss, 0 * self.usual, jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+        impression, naming, slips = self._at(found.x)
+        view = np.zeros(impression.shape)
+        for index, chance in enumerate(impression.T):
+            view += chance[:, None] * naming[self.votes.annotator, index]
+        return view, slips
+
+    def loss(self, steps: np.ndarray) -> tuple[float, np.ndarray]:
+        votes, (impression, naming, slips) = self.votes, self._at(steps)
+        routes = impression * naming[votes.annotator, :, votes.label] * (1 - slips)[:, None]
+        likelihood = routes.sum(axis=1) + slips / votes.shape[1]
+        routes /= likelihood[:, None]
+        meant = routes.sum(axis=1)
+        pulls = routes - impression * meant[:, None]
+        leans, named = votes.by_annotator(pulls), votes.by_annotator(routes, by_class=True).swapaxes(1, 2)
+        slipped = votes.by_annotator((1 - meant - slips)[:, None])[:, 0]
+        slopes = [
+            np.tensordot(self.signs, pulls * votes.count[:, None]),
+            leans.sum(axis=0),
+            leans,
+            named - naming * named.sum(axis=2, keepdims=True),
+            slipped - self.shares * slipped.sum(),
+        ]
+        offsets, slope = steps * self.unit / self.spread, np.concatenate(slopes, axis=None)
+        return offsets @ offsets / 2 - votes.count @ np.log(likelihood), (
+            offsets / self.spread - slope
+        ) * self.unit
+
+    def _at(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        parts = np.split(self.usual + steps * self.unit, np.cumsum(list(map(math.prod, self.shapes)))[:-1])
+        trust, mix, leans, naming, slips = map(np.reshape, parts, self.shapes)
+        impression = softmax(np.tensordot(trust, self.signs, 1) + mix + leans[self.votes.annotator], axis=1)
+        rates = expit((logit(_USUAL_SLIPS) + slips - self.shares @ slips).clip(-15, 15))
+        return impression, softmax(naming, axis=2), rates[self.votes.annotator]
 
 
 def _own_subjects(votes: Votes, expected: np.ndarray, word_sets: csr_array) -> np.ndarray:
@@ -120,7 +155,7 @@ def find_doubts(corpus: Corpus, probabilities: np.ndarray | None = None) -> pd.D
     word_sets = csr_array(counter.fit_transform(corpus.items["text"].tolist()))
     belief = Belief.fit(votes)
     found = doubt_votes(belief, word_sets)
-    predicted = np.zeros(votes.shape[0], bool) if probabilities is None else ~np.isnan(probabilities[:, 0])
+    predicted = has_probabilities(probabilities, votes.shape[0])
     if predicted.any():
         belief, known = Belief.fit(votes, probabilities), predicted[votes.item]
         better = doubt_votes(belief, word_sets)
@@ -165,7 +200,7 @@ def rank_doubts(
     doubtful, found = len(found), found.head(budget)
     items = corpus.items.iloc[found["item"]]
     counts = Votes.of(corpus).tally()[found["item"]]
-    read = np.zeros(len(found), bool) if probabilities is None else ~np.isnan(probabilities[found["item"], 0])
+    read = has_probabilities(probabilities, len(corpus.items))[found["item"]]
     reasons = list(map(_reason, found.to_dict("records"), counts.sum(axis=1) > 1, read))
     columns = {name: found[name].to_numpy() for name in ("kind", "annotator", "vote", "expected", "doubt")}
     rows = ranked(items, reasons, **columns, votes=spelt_votes(counts.round(3), corpus.classes))

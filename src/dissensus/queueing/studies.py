@@ -22,7 +22,6 @@ from dissensus.queueing.doubts import check_annotators, rank_doubts
 from dissensus.queueing.new import rank_new
 from dissensus.queueing.queue import Queue, shuffled
 from dissensus.queueing.votes import check_counted, rank_votes
-from dissensus.serving.batch import _column_kinds as column_kinds
 from dissensus.serving.packaging import read_mlflow_model
 from dissensus.studies.building import read_study_corpus
 from dissensus.studies.plan import Plan
@@ -73,7 +72,7 @@ def new_texts(
         if frame is not None:
             frame_cells(frame).to_parquet(path := Path(scratch) / "DataFrame.parquet", index=False)
             spec = spec.model_copy(update={"path": path})
-        chunks = read_rows(spec, column_kinds(predictor.model), with_text=False)
+        chunks = read_rows(spec, predictor.column_kinds, with_text=False)
         queue = rank_new(predictor, chunks, known, budget)
     if len(queue.rows):
         with _opened(existing_home(home), study, create=False) as store:

@@ -24,7 +24,9 @@ SETTLED = 0.01  # the chance that the pool prefers another class
 _CLEAR_LEAD, _UNLIKELY = 2 / 3, 0.05
 # How much it counts that a class is common. In full, a rare class's labels would be checked until they
 # fall, and the common one's never: more labels are right, but up to half of the rare class is lost.
-_COMMONNESS = 0.1
+# A model finds some of the rare class's missed items, and so makes room for more.
+_COMMONNESS, _COMMONNESS_WITH_MODEL = 0.1, 0.3
+_PATIENCE = 0.5  # an item's later votes count for less: the next queue will know whether they are needed
 _RIVALS = 3
 
 
@@ -44,7 +46,8 @@ class Standing:
         counts, trusted = belief.votes.tally(), belief.votes.tally(belief.weights)
         worth = np.ones(counts.shape[1]) if worth is None else worth
         strength = belief.prior.sum(axis=1, keepdims=True)
-        prior = belief.prior / (worth * (belief.prior / strength).mean(axis=0)) ** (1 - _COMMONNESS)
+        commonness = np.where(belief.predicted, _COMMONNESS_WITH_MODEL, _COMMONNESS)[:, None]
+        prior = belief.prior / (worth * (belief.prior / strength).mean(axis=0)) ** (1 - commonness)
         posterior = trusted + strength * prior / prior.sum(axis=1, keepdims=True)
         order = np.lexsort((-posterior * worth, -(counts * worth).round(9)))[:, :1]
         behind = np.where(np.arange(len(worth)) == order, -1, posterior * worth)
@@ -65,9 +68,11 @@ class Standing:
             betainc(second, first, 1 / (1 + odds)), betainc(first, second, 1 / (1 + other_odds))
         )
         divided = (clear < _UNLIKELY) & (risk >= SETTLED)
-        values = _marginal(_gains(alphas / total, total, worths, leads))
+        values = _marginal(_gains(alphas / total, total, worths, leads)) * _PATIENCE ** np.arange(
+            MOST_AT_ONCE
+        )
         values[divided | (risk < SETTLED)] = 0
-        return cls(counts, (leads == 0).any(axis=1), risk, divided, values.round(9))
+        return cls(counts, (leads == 0).any(axis=1), risk, divided, values.astype(np.float32))
 
     def within(self, room: np.ndarray) -> Self:
         """Where each item can take only so many more votes."""
@@ -133,10 +138,8 @@ def rank_votes(
         standing = standing.within(max_votes - totals)
     items, before = standing.buy(budget)
     unreliable = belief.votes.tally(belief.weights < 0.5).sum(axis=1) > 0
-    opposed = np.zeros(len(totals), bool)
-    if probabilities is not None:
-        favoured = standing.counts[np.arange(len(totals)), belief.prior.argmax(axis=1)]
-        opposed = ~np.isnan(probabilities[:, 0]) & (favoured < standing.counts.max(axis=1))
+    favoured = standing.counts[np.arange(len(totals)), belief.prior.argmax(axis=1)]
+    opposed = belief.predicted & (favoured < standing.counts.max(axis=1))
 
     def reason(item: int, before: int) -> str:
         causes = [
@@ -153,7 +156,9 @@ def rank_votes(
         voters = {"voted_by": _voters(corpus, chosen["item_id"])} if corpus.has_annotators else {}
         return ranked(chosen, reasons, votes=votes, **voters, **more)
 
-    rows = described(items, list(map(reason, items, before)), value=standing.values[items, before].round(5))
+    rows = described(
+        items, list(map(reason, items, before)), value=standing.values[items, before].astype(float).round(6)
+    )
     divided = np.flatnonzero(standing.divided)
     divided = divided[np.argsort(-totals[divided], kind="stable")]
     settled = int((standing.risk < SETTLED).sum())

@@ -9,8 +9,6 @@ import pyarrow as pa
 
 from dissensus.corpus.readers.unlabelled import Rows, read_rows, with_free_names
 from dissensus.corpus.spec import CorpusSpec
-from dissensus.models.base import Model
-from dissensus.models.composite import CompositeModel
 from dissensus.serving.explanation import Word, driving_words, word_weights
 from dissensus.serving.predictor import Predictor
 from dissensus.serving.progress import Progress
@@ -32,18 +30,11 @@ def score_file(
 ) -> Progress:
     """Write an answer for each row of the files in `spec` to `out`."""
     check_answers_file(out, spec)
-    chunks = read_rows(spec, _column_kinds(predictor.model), keep, with_text)
+    chunks = read_rows(spec, predictor.column_kinds, keep, with_text)
     first = next(chunks)  # a wrong column is refused before any folder is made
     with Progress() as progress:
         write_answers(out, _answered(predictor, chain([first], chunks), params, explain, progress))
     return progress
-
-
-def _column_kinds(model: Model) -> dict[str, str]:
-    """The model, and not the file's other rows, decides whether `1.10` is the category 1.1."""
-    if isinstance(model, CompositeModel):
-        return _column_kinds(next(iter(model.members.values())))
-    return {**model.setup.columns, **dict.fromkeys(model.metadata.numeric_categories, "code")}
 
 
 def _answered(
