@@ -1,6 +1,10 @@
 """The Python API, on simulated data."""
 
+import base64
+import json
 import pickle
+import re
+import zlib
 
 import mlflow
 import numpy as np
@@ -14,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import dissensus
 from dissensus.corpus.simulated import simulate_corpus
+from dissensus.tracking.views import view_links
 
 CORPUS = simulate_corpus(400)
 TEXTS = CORPUS.items["text"]
@@ -114,3 +119,16 @@ def test_votes_as_lists_or_as_counts_give_the_same_classifier():
 def test_bad_input_to_the_classifier(options, labels, message):
     with pytest.raises(dissensus.InputError, match=message):
         dissensus.Classifier(**options).fit(TEXTS, labels)
+
+
+def test_the_view_in_mlflow_selects_the_best_models_and_charts_a_handful_of_their_metrics(trained):
+    client = mlflow.MlflowClient(f"sqlite:///{trained[0]}/mlflow.db")
+    experiment, [link] = client.get_experiment_by_name("cafe"), view_links(client, "").values()
+    packed = experiment.tags["mlflow.sharedViewState." + re.search("viewStateShareKey=([^&]*)", link)[1]]
+    view = json.loads(zlib.decompress(base64.b64decode(packed.removeprefix("deflate;"))))
+    [run] = client.search_runs([experiment.experiment_id], view["searchFilter"])
+    assert run.info.run_id == trained[1].analysis.champions["majority"].run_id
+    named = {f"metrics.`{key}`" for key in run.data.metrics} | {f"tags.`{key}`" for key in run.data.tags}
+    assert "metrics.`test_f1_macro_ci_low`" in set(view["selectedColumns"]) <= named
+    assert {chart["metricKey"] for chart in view["compareRunCharts"]} == set(run.data.metrics)
+    assert sum(not chart["deleted"] for chart in view["compareRunCharts"]) == 4

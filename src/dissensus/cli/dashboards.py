@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from dissensus.errors import InputError
+from dissensus.errors import InputError, without_passwords
 
 _HOST = "127.0.0.1"
 
@@ -25,15 +25,20 @@ def ui(
     from dissensus.console import say
     from dissensus.home import find_home
     from dissensus.tracking.connection import writing_client
+    from dissensus.tracking.views import view_links
     from dissensus.tuning.optuna_study import open_storage
 
     found = find_home(home)
     open_storage(found)  # the dashboard refuses a store that has no tables yet
     dashboard = ["-c", "from optuna_dashboard._cli import main; main()", found.optuna_uri, "--quiet"]
     servers = {"optuna": (optuna_port, dashboard)}
-    if found.tracking_file and found.tracking_file.exists():
-        with found.lock("stores"):
-            writing_client(found)  # so that a home that has moved shows its own files
+    links, address = (
+        {},
+        f"http://{_HOST}:{mlflow_port}" if found.artifacts else found.tracking_uri.rstrip("/"),
+    )
+    if not found.tracking_file or found.tracking_file.exists():
+        with found.lock("stores"):  # a home that has moved is corrected, and shows its own files
+            links = view_links(writing_client(found), without_passwords(address))
     if found.artifacts:
         tracking = ["-m", "mlflow", "ui", "--backend-store-uri", found.tracking_uri, "--workers", "1"]
         servers["mlflow"] = (mlflow_port, [*tracking, "--registry-store-uri", found.registry_uri])
@@ -53,6 +58,8 @@ def ui(
                 subprocess.Popen(command, cwd=found.folder, env=environment, start_new_session=True)
             )
             say(f"{name}: http://{_HOST}:{port}")
+        for study, link in links.items():
+            say(f"The conditions of {study}, side by side: {link}")
         while all(process.poll() is None for process in processes):
             time.sleep(0.5)
         raise typer.Exit(1)

@@ -19,6 +19,7 @@ from dissensus.tracking.evaluations import Finished, find_finished, operating_po
 from dissensus.tracking.incumbents import record_comparison
 from dissensus.tracking.records import safe_key
 from dissensus.tracking.registry import Version, add_version, aliased, set_alias, version_of
+from dissensus.tracking.views import save_view
 
 
 def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
@@ -40,6 +41,11 @@ def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
             say(
                 f"  Its version {earlier.number} is from before that was declared, and is still the champion."
             )
+    save_view(
+        curated.store,
+        [run for _, run in finished.champions.values()],
+        held.objective(next(iter(finished.champions))).name,
+    )
     conclude(plan, curated, held, rankings)
 
 
