@@ -198,8 +198,11 @@ def test_files_on_a_server_are_healed_too(home, tmp_path, write_study, monkeypat
     with services.mlflow_server(home.uri, served.parent, port) as server:
         remote = Copy(write_study(tmp_path / "remote", name="far", **BLOCKS).parent)
         services.wait_for(port, server)
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://{services.HOST}:{port}")
         monkeypatch.setenv("no_proxy", services.HOST)
+        monkeypatch.setenv("MLFLOW_REGISTRY_URI", f"http://{services.HOST}:{port}")
+        with pytest.raises(InputError, match="Set MLFLOW_TRACKING_URI to it too"):
+            remote.heal()
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://{services.HOST}:{port}")
         remote.heal()
         (weights,) = served.glob(f"*/models/*/artifacts/{WEIGHTS}")
         whole = weights.read_bytes()

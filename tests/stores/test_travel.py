@@ -166,3 +166,28 @@ def test_a_registry_of_its_own_is_used_everywhere_and_travels(home, tmp_path, mo
 
     with pytest.raises(InputError, match="the study 'small' of another store"):
         Copy(write_study(tmp_path / "namesake").parent).heal()
+
+
+def test_a_registry_that_stayed_behind_serves_the_original_until_that_is_gone(home, tmp_path, monkeypatch):
+    expected, registry = home.answers(), f"sqlite:///{shutil.copy(home.folder / 'mlflow.db', tmp_path)}"
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", registry)
+    copy = Copy(shutil.copytree(home.folder, tmp_path / "second")).relocated()
+    (version,) = mlflow.MlflowClient(registry, registry).search_model_versions()
+    assert version.source.startswith(home.folder.as_uri())
+    shutil.rmtree(home.folder)
+    copy.run(("register",))
+    assert copy.answers(registry=registry) == expected
+
+
+def test_encoders_that_travel_in_the_home_keep_their_searches(tmp_path, write_study, tiny_encoder):
+    for name in ("one", "two"):
+        shutil.copytree(tiny_encoder, tmp_path / "first" / name)
+    tiny = {"family": "encoder", "settings": {"epochs": 1}, "grid": {"checkpoint": ["one", "two"]}}
+    first = Copy(write_study(tmp_path / "first", models={"tiny": tiny}, budgets={"quick": ["tiny"]}).parent)
+    first.run(("curate", "tune"))
+    between = Copy(shutil.copytree(first.folder, tmp_path / "between")).relocated()
+    last = Copy(between.folder.rename(tmp_path / "là"))
+    (last.folder / "optuna.db").unlink()
+    with untouched(first):
+        last.run(("tune",), seeds=2)
+    assert (len(last.runs("trial")), len(last.runs("repeat"))) == (2, 1)

@@ -12,12 +12,14 @@ def relocate(
     from dissensus.console import say
     from dissensus.home import existing_home
     from dissensus.tracking.connection import writing_client
+    from dissensus.tracking.relocation import STORE_FILE
     from dissensus.tracking.store import Store
 
     found = existing_home(home)
     with found.lock("stores"):
         experiments = writing_client(found).search_experiments()
     for experiment in experiments:
-        if "store_file" in experiment.tags:
-            Store(found, experiment.name, create=False)  # says why, if one could not follow
-            say(f"{experiment.name}: {experiment.artifact_location}")
+        if STORE_FILE in experiment.tags:
+            with found.lock(f"study {experiment.name}"):  # one that cannot follow is refused here
+                store = Store(found, experiment.name, create=False)
+            say(f"{store.study}: {store.experiment.artifact_location}")

@@ -13,7 +13,7 @@ from dissensus.steps.tune import tune
 from dissensus.studies.plan import Plan
 from dissensus.tracking.artifacts import DamagedError
 from dissensus.tracking.curated import find_curated
-from dissensus.tracking.registry import check_names
+from dissensus.tracking.registry import check_names, check_registry
 from dissensus.tracking.store import Store
 
 STEPS = ("curate", "tune", "evaluate", "compare", "register")
@@ -30,6 +30,7 @@ def run_steps(
     found = find_home(home) if begins else existing_home(home, f"run 'dissensus curate {plan.source}'")
     with found.lock(f"study {name}"), (store := Store(found, name, create=begins)).working():
         if "register" in steps:
+            check_registry(store)
             check_names(
                 store, (plan.study.registered_name(c) for c in plan.conditions if not plan.study.leaking(c))
             )

@@ -7,6 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput
 from mlflow.exceptions import MlflowException
 
@@ -72,6 +73,18 @@ def logged_models(store: Store) -> dict[str, LoggedModel]:
     """The study's by id, without the deleted ones."""
     found = all_pages(partial(store.client.search_logged_models, [store.experiment_id]))
     return {model.model_id: _logged(model) for model in found}
+
+
+def check_registry(store: Store) -> None:
+    """An MLflow server registers local files only for its own runs."""
+    home = store.home
+    if home.artifacts and home.registry_uri.startswith("http"):
+        there = MlflowClient(home.registry_uri).get_experiment_by_name(store.study)
+        if there is None or there.creation_time != store.experiment.creation_time:
+            raise InputError(
+                "MLFLOW_REGISTRY_URI names a server, which takes no model from the files of another store. "
+                "Set MLFLOW_TRACKING_URI to it too, or name a database as the registry."
+            )
 
 
 def check_names(store: Store, names: Iterable[str]) -> None:
