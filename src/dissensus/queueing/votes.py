@@ -131,8 +131,12 @@ def rank_votes(
     max_votes: int | None = None,
 ) -> tuple[Queue, pd.DataFrame]:
     """A row per wanted vote, and the items on which people divide."""
-    belief = Belief.fit(Votes.of(corpus), probabilities)
+    belief = Belief.fit(Votes.of(corpus))
     standing = Standing.of(belief, worth)
+    if probabilities is not None:  # the items that have none are not touched by the model
+        belief = Belief.fit(belief.votes, probabilities)
+        for name, values in vars(Standing.of(belief, worth)).items():
+            vars(standing)[name][belief.predicted] = values[belief.predicted]
     totals = standing.counts.sum(axis=1)
     if max_votes is not None:
         standing = standing.within(max_votes - totals)
