@@ -83,6 +83,8 @@ def project(tmp_path_factory):
     verdicts = np.where(first["label"] == "content", "happy", "unhappy")
     first[["post"]].assign(verdict=verdicts).to_csv(folder / "verdicts.csv", index=False)
     first[["post"]].to_csv(folder / "new-posts.csv", index=False)
+    first[["post", "label"]].to_csv(folder / "llm.csv", index=False)
+    simulate_corpus(200, seed=2).items["text"].rename("post").to_csv(folder / "unlabelled.csv", index=False)
     first[["post"]].set_axis(["text"], axis=1).to_csv(folder / "posts.csv", index=False)
     first[["post"]].set_axis(["body"], axis=1).to_excel(folder / "posts.xlsx", index=False)
     shell("make demo", folder)
@@ -125,7 +127,7 @@ def test_the_offline_commands_run(project, page):
     (project / "votes.yaml").unlink(missing_ok=True)  # two pages write it
     script = "\n".join(offline_commands(page))
     assert "Traceback" not in shell(script, project)
-    for name in re.findall(r"--out (\S+\.csv)", script):
+    for name in re.findall(r"dissensus predict .*--out (\S+\.csv)", script):
         assert {"label", "needs_review"} < set(pd.read_csv(project / name))
 
 
@@ -135,9 +137,9 @@ def test_the_other_commands_have_only_options_that_exist(page):
     for command in (command for block in blocks(page, "sh") for command in commands(block)):
         program, name, *arguments = shlex.split(command)
         if program == "dissensus":
-            known = {
-                option for given in typer.main.get_command(app).commands[name].params for option in given.opts
-            }
+            found = typer.main.get_command(app).commands[name]
+            found = found.commands[arguments[0]] if name == "queue" else found
+            known = {option for given in found.params for option in given.opts}
             assert {argument for argument in arguments if argument.startswith("--")} <= known
 
 

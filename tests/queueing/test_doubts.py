@@ -68,6 +68,11 @@ def test_a_label_that_all_got_wrong_is_found_by_the_model():
     assert set(whole["kind"] + " " + whole["expected"]) == {"label content"}
 
 
+def test_a_lone_vote_is_not_doubted_for_being_rare():
+    votes = CORPUS.votes.drop_duplicates("item_id").assign(label=np.repeat(CLASSES, [1450, 40, 10]))
+    assert rank_doubts(replace(CORPUS, votes=votes), 100, None).rows.empty
+
+
 def test_the_gradient_of_the_habits_is_the_numerical_one():
     small = simulate_corpus(40)
     votes = small.votes.assign(annotator=small.votes["annotator"].mask(small.votes.index < 20), weight=2.0)

@@ -186,7 +186,9 @@ def find_doubts(corpus: Corpus, probabilities: np.ndarray | None = None) -> pd.D
         }
     )
     both = pd.concat([by_vote, by_item]).round({"doubt": 6})
-    both = both[both["vote"] != both["expected"]]
+    # With neither another vote nor a model, a vote would be doubted for its class being rare.
+    compared = (predicted | (counts.totals >= 2))[both["item"]]
+    both = both[compared & (both["vote"] != both["expected"])]
     both = both.sort_values(["doubt", "item", "annotator", "vote"], ascending=[False, True, True, True])
     return both.drop_duplicates(["item", "annotator", "vote"], ignore_index=True)
 
@@ -219,8 +221,7 @@ def _reason(row: dict, with_others: bool, with_model: bool) -> str:
     sources = ["the other votes"] * bool(with_others) + ["the text"] * bool(with_model)
     sources += ["the annotator's habits"] * bool(row["annotator"])
     change = "; the label depends on it" * (row["kind"] == "label")
-    grounds = joined(sources) or "the mix of classes"
-    return f"'{row['vote']}' where '{row['expected']}' was expected from {grounds}{change}"
+    return f"'{row['vote']}' where '{row['expected']}' was expected from {joined(sources)}{change}"
 
 
 def _by_annotator(rows: pd.DataFrame, corpus: Corpus) -> list[str]:

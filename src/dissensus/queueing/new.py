@@ -120,7 +120,7 @@ def rank_new(predictor: Predictor, chunks: Iterable[Rows], known: pd.Series, bud
                 least = kept["value"].iloc[-1] if len(kept) == 2 * budget else least
         picks = best(budget)
     reasons = [
-        f"unsure between '{classes[first]}' ({p_first:.0%}) and '{classes[second]}' ({p_second:.0%})"
+        f"on the border of '{classes[first]}' ({p_first:.0%}) and '{classes[second]}' ({p_second:.0%})"
         for first, second, p_first, p_second in picks[["first", "second", "p_first", "p_second"]].to_numpy(
             object
         )
