@@ -1,6 +1,8 @@
 """The GPU's step. On a CPU a traced graph stands for the CUDA graph, and replays on the same tensors."""
 
 import platform
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -53,6 +55,9 @@ class HostReads(TorchDispatchMode):
 
 
 class TracedGraphs:
+    def run(self, work):
+        work()
+
     def record(self, work):
         return make_fx(work)()
 
@@ -218,6 +223,20 @@ def test_a_step_reads_no_value_back_to_the_host(fit, monkeypatch, family):
     monkeypatch.setattr(StaticStep, "_step", watched)
     fit(family, True, heads=True, dropout=0.1)
     assert found == [[]] * 8
+
+
+def test_no_step_runs_outside_the_stream_of_the_captures(fit, steps, monkeypatch):
+    step, callers = StaticStep._step, set()
+
+    def watched(self, batch):
+        callers.add(Path(sys._getframe(1).f_code.co_filename).name)
+        step(self, batch)
+
+    monkeypatch.setattr(StaticStep, "_step", watched)
+    monkeypatch.setattr(static_step, "_MOST_GRAPHS", 1)
+    fit("encoder", True)
+    assert callers
+    assert "static_step.py" not in callers
 
 
 def fail(*_, **__):

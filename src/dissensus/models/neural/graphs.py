@@ -14,8 +14,22 @@ class CudaGraphs:
     def __init__(self) -> None:
         self._pool = torch.cuda.graph_pool_handle()
 
+    def run(self, work: Callable[[], None]) -> None:
+        """On the stream of the captures, for work that may be recorded later.
+
+        A weight's autograd node keeps its first stream while it lives, and the compiler's garbage keeps some
+        alive. One of another stream would break the capture.
+        """
+        stream, outer = _capture_stream(), torch.cuda.current_stream()
+        stream.wait_stream(outer)
+        try:
+            with torch.cuda.stream(stream):
+                work()
+        finally:
+            outer.wait_stream(stream)
+
     def record(self, work: Callable[[], None]) -> Callable[[], None]:
-        """Runs `work` too, since libraries set themselves up for each stream."""
+        """Runs `work` once before, and leaves the results of that run."""
         graph, stream = torch.cuda.CUDAGraph(), _capture_stream()
         generator = torch.cuda.default_generators[torch.cuda.current_device()]
         torch.cuda.synchronize()

@@ -87,27 +87,30 @@ class StaticStep:
 
     def _static(self, batch: Batch) -> Tensor:
         shape = batch[0].shape
-        if shape in self._buffers:
+        if seen := shape in self._buffers:
             for buffer, tensor in zip(self._buffers[shape], batch, strict=True):
                 buffer.copy_(tensor)
-            if shape not in self._replays and self.graphs and len(self._replays) < _MOST_GRAPHS:
-                self._recording = True
-                self._replays[shape] = self._checked_replay(self.graphs, self._buffers[shape])
-            else:
-                self._replays.get(shape, partial(self._step, self._buffers[shape]))()
-        else:  # a shape is recorded once it comes again
+        else:
             self._buffers[shape] = [tensor.clone() for tensor in batch]
-            self._step(self._buffers[shape])
+        step = partial(self._step, self._buffers[shape])
+        if shape in self._replays:
+            self._replays[shape]()
+        elif not self.graphs:
+            step()
+        elif seen and len(self._replays) < _MOST_GRAPHS:
+            self._recording = True
+            self._replays[shape] = self._checked_replay(self.graphs, step)
+        else:
+            self.graphs.run(step)
         return self._loss.clone()
 
-    def _checked_replay(self, graphs: CudaGraphs, batch: Batch) -> Callable[[], None]:
+    def _checked_replay(self, graphs: CudaGraphs, step: Callable[[], None]) -> Callable[[], None]:
         """Its first replay is this batch's step, and must give what the eager step gives."""
         random: Any = torch.cuda if self.device.type == "cuda" else torch
         state = random.get_rng_state()
-        self._step(batch)
+        replay = graphs.record(step)
         results = [self._loss, *self._gradients]
         expected = [tensor.clone() for tensor in results]
-        replay = graphs.record(partial(self._step, batch))
         torch._foreach_zero_(results)
         random.set_rng_state(state)
         replay()
