@@ -83,6 +83,7 @@ def steps(monkeypatch):
             super().close()
 
     monkeypatch.setattr(training, "StaticStep", Watched)
+    monkeypatch.setattr(static_step, "_failed_compiled", set())
     static_step._explain.cache_clear()
     return made
 
@@ -266,6 +267,21 @@ def test_a_failure_costs_one_line_and_no_accuracy(fit, steps, monkeypatch, capsy
     said = " ".join(capsys.readouterr().err.split())
     assert line in said
     assert said.count("goes on") == 1
+
+
+def test_a_failed_capture_leaves_the_draws_of_dropout_alone(fit, steps, monkeypatch):
+    expected = fit("gru", True, dropout=0.3)
+    monkeypatch.setattr(TracedGraphs, "record", lambda _, work: fail(work()))
+    assert fit("gru", True, dropout=0.3) == pytest.approx(expected, abs=1e-6)
+
+
+def test_layers_that_failed_to_compile_are_not_tried_again(fit, steps, monkeypatch):
+    attempts = []
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: fail(attempts.append(len(steps))))
+    monkeypatch.setattr(training, "_WORTH_COMPILING", 0)
+    for _ in range(2):
+        fit("encoder", True, epochs=1)
+    assert attempts == [1]
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -29,13 +29,17 @@ _FILLER = np.zeros(1, np.int64)
 
 Batch = Sequence[Tensor]  # the fields of Rows, then rationale marks, numbers, codes and targets
 
+_failed_compiled: set[type] = set()  # kinds of layer; each later trial would spend seconds on failing again
+
 
 class StaticStep:
     def __init__(self, eager: EagerStep, slots: int, compiled: bool) -> None:
         self.eager, self.network, self.slots = eager, eager.network, slots
         self.device = eager.hardware.device
         self.graphs = CudaGraphs() if self.device.type == "cuda" else None
-        self.compiles, self.given_up = compiled and bool(self.network.body.layers), False
+        self._random: Any = torch.cuda if self.device.type == "cuda" else torch
+        self._layer_kinds = {type(layer) for layer in self.network.body.layers}
+        self.compiles, self.given_up = compiled and bool(self._layer_kinds - _failed_compiled), False
         self._recording = False
         self._loss = torch.zeros((), device=self.device)
         self._parameters = [weights for weights in self.network.parameters() if weights.requires_grad]
@@ -64,12 +68,13 @@ class StaticStep:
 
     def _compute(self, items: np.ndarray, batch: Batch) -> Tensor:
         while not self.given_up:
-            self._recording = False
+            self._recording, draws = False, self._random.get_rng_state()
             try:
                 return self._static(batch)
             except Exception as error:
                 self._fall_back(error)
             self.close()  # the error is gone by now, and with it the tensors that it held
+            self._random.set_rng_state(draws)
         return self.eager.compute(items)
 
     def _fall_back(self, error: Exception) -> None:
@@ -78,6 +83,7 @@ class StaticStep:
             _explain("The GPU is short of memory, so training goes on without CUDA graphs, in smaller parts.")
             return
         if self.compiles:
+            _failed_compiled.update(self._layer_kinds)
             self.compiles, without = False, "compiled layers"
         elif self._recording:
             self.graphs, without = None, "CUDA graphs"
@@ -106,13 +112,12 @@ class StaticStep:
 
     def _checked_replay(self, graphs: CudaGraphs, step: Callable[[], None]) -> Callable[[], None]:
         """Its first replay is this batch's step, and must give what the eager step gives."""
-        random: Any = torch.cuda if self.device.type == "cuda" else torch
-        state = random.get_rng_state()
+        draws = self._random.get_rng_state()
         replay = graphs.record(step)
         results = [self._loss, *self._gradients]
         expected = [tensor.clone() for tensor in results]
         torch._foreach_zero_(results)
-        random.set_rng_state(state)
+        self._random.set_rng_state(draws)
         replay()
         for part in (slice(1), slice(1, None)):
             size = torch.nn.utils.get_total_norm(expected[part]).item()
