@@ -78,10 +78,19 @@ def test_the_workers_that_a_machine_of_eight_cores_gets(
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr("torch.cuda.device_count", lambda: len(cards))
+    monkeypatch.setattr("torch.cuda.is_available", lambda: bool(cards))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=64e9))
     monkeypatch.setattr(machine, "available_cores", lambda: 8)
     monkeypatch.setattr(cores, "_claimed", ours)
     assert machine.assign_gpus(asked, *fits, model_bytes=440_000_000) == expected
+
+
+def test_a_card_that_torch_cannot_use_leaves_all_cores_to_one_trial(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr(machine, "available_cores", lambda: 8)
+    monkeypatch.setattr(cores, "_claimed", True)
+    assert machine.assign_gpus(0, 400, 50, model_bytes=440_000_000) == [None]
 
 
 @pytest.mark.parametrize("address", ["tpc://127.0.0.1:8786", "127.0.0.1", "tcp://127.0.0.1:port"])

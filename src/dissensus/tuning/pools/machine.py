@@ -38,6 +38,8 @@ def _gpus() -> list[str]:
     """The values of CUDA_VISIBLE_DEVICES that each name one of this process's GPUs."""
     import torch
 
+    if not torch.cuda.is_available():  # the count includes cards whose driver is too old for this torch
+        return []
     count, visible = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
 
