@@ -18,7 +18,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 import dissensus
 from dissensus.corpus.simulated import simulate_corpus
+from dissensus.report.study_report import Report
 from dissensus.tracking.views import view_links
+from tests.evaluation.made_up import made_up_results
 
 CORPUS = simulate_corpus(400)
 TEXTS = CORPUS.items["text"]
@@ -132,3 +134,16 @@ def test_the_view_in_mlflow_selects_the_best_models_and_charts_a_handful_of_thei
     assert "metrics.`test_f1_macro_ci_low`" in set(view["selectedColumns"]) <= named
     assert {chart["metricKey"] for chart in view["compareRunCharts"]} == set(run.data.metrics)
     assert sum(not chart["deleted"] for chart in view["compareRunCharts"]) == 4
+
+
+def test_several_studies_stand_in_one_table_with_their_own_figures(trained):
+    other = Report(made_up_results({"conditions": {"first": {}, "second": {}}}, {"sharp": 0.4}, size=300))
+    table = dissensus.paper_table([trained[1], other])
+    assert table.header[4::2] == ["Macro F1", "Weighted F1"]
+    assert [row[1:3] for row in table.rows] == [["majority", "lr"], ["first", "sharp"], ["second", "sharp"]]
+    rows = other.frames["results"].query("condition == tested_on == 'second' and slice == 'all'")
+    expected = rows.query("metric == 'f1_weighted'").set_index("model")["value"]
+    assert (table.rows[2][6].value, table.rows[2][7]) == (expected["sharp"], expected["baseline"])
+    assert all("simulated" in row[0] for row in table.rows)
+    with pytest.raises(dissensus.InputError, match="unknown metric 'f2'"):
+        dissensus.paper_table([other], ["f2"])

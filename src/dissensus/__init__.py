@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from dissensus.corpus.spec import CorpusSpec
     from dissensus.judging.candidates import Named
     from dissensus.judging.judgement import Judgement
+    from dissensus.render.table import Table
     from dissensus.report.study_report import Report
 
     Data: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path] | Mapping[str, str | Path]
@@ -35,6 +36,7 @@ __all__ = [
     "init",
     "judge",
     "load",
+    "paper_table",
     "queue_doubts",
     "queue_new",
     "queue_votes",
@@ -139,6 +141,13 @@ def run(
     typed |= {"trials": limits, "seeds": seeds, "workers": workers, "scheduler": scheduler}
     run_steps(make_plan(study, data=data, budget=budget, **typed), home, promote=promote)
     return read_report(study, home=home, data=data, budget=budget)
+
+
+def paper_table(reports: Sequence[Report], metrics: Sequence[str] = ()) -> Table:
+    """The best model of every condition of these studies, by their objectives or by `metrics`."""
+    from dissensus.report.across_studies import studies_table
+
+    return studies_table([report.analysis for report in reports], metrics)
 
 
 def load(uri: str | Path, *, home: str | Path | None = None) -> LoadedModel:

@@ -18,6 +18,7 @@ from dissensus.cli import (
     predict_command,
     queue_commands,
     study_commands,
+    table_command,
 )
 from dissensus.cores import claim_process
 from dissensus.errors import InputError, first_line, without_passwords
@@ -36,6 +37,7 @@ app.command()(predict_command.predict)
 app.command()(assess_command.assess)
 app.add_typer(queue_commands.app, name="queue")
 app.command()(judge_command.judge)
+app.command()(table_command.table)
 app.command()(dashboards.ui)
 app.command()(home_commands.relocate)
 
