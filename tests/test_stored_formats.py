@@ -56,7 +56,8 @@ def test_a_model_keeps_its_reading_calibration_operating_point_and_review(stored
 
 def test_the_hashes_in_a_saved_split_stay_as_they_are():
     found = identities(pd.DataFrame({"item_id": ["007"], "text": [" Lovely\n CAKE"]}), own_ids=True)
-    assert found.iloc[0].tolist() == ["007", "h492a8021fcec81bd", "hafa893fd7158c0d5"]
+    assert found.iloc[0, 2] == found.iloc[0, 3]
+    assert found.iloc[0, :3].tolist() == ["007", "h492a8021fcec81bd", "hafa893fd7158c0d5"]
 
 
 def test_a_stored_study_finds_its_work_under_the_same_keys(tmp_path, runs_of):

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import dissensus
 from dissensus.corpus.copies import Copies, copied_from
 from dissensus.corpus.simulated import simulate_corpus
+from dissensus.corpus.splitting import SplitSpec, split_corpus
 
 TEXT = "the ferry to the island leaves at dawn, and nobody on the pier has bought a ticket"
 
@@ -24,6 +26,12 @@ def made_up(count, length=12, vocabulary=3_000, seed=0):
         (TEXT, TEXT.replace("dawn", "noon").replace("pier", "quay").replace("bought", "got"), True),
         (TEXT, "the bus to the coast leaves at ten, and everybody has a seat", False),
         (TEXT, " ".join(sorted(TEXT.split())), False),
+        (f"{TEXT}\nwhat a pity", f"{TEXT}\nserves them right", False),
+        (f"{TEXT}\nyes", f"{TEXT}\nno", False),
+        (f"{TEXT}\nwhat a pity for them", f"{TEXT}\nwhat a pity for us", True),
+        (f"so sad\n{TEXT}", f"so sad\n{TEXT}\nsent from my phone", True),
+        (f"{TEXT}\nhttp://example.org/a", f"{TEXT} indeed\nhttp://example.org/b", True),
+        ("nobody bought a ticket lol", "nobody bought a ticket wow", True),
         ("thanks", "@you Thanks! www.example.org", True),
         ("nice \N{GRINNING FACE}", "nice \N{POUTING FACE}", False),
         ("#sunny", "#rainy", False),
@@ -78,3 +86,10 @@ def test_a_long_chain_is_cut_into_clusters_that_can_be_dealt():
 def test_a_text_with_many_variants_is_traced_to_the_one_that_was_learnt():
     variants = pd.Series([f"{TEXT} {word}" for word in made_up(200, length=2)])
     assert copied_from(pd.Series([TEXT, *made_up(5_000)]), variants).all()
+
+
+@pytest.mark.parametrize("name", ["csc", "mp", "convabuse"])
+def test_replies_to_one_context_keep_their_published_test_set(real_data, name):
+    corpus = dissensus.read_corpus(real_data / "lewidi" / name)
+    kept = split_corpus(corpus, SplitSpec(source="published")).corpus.items
+    assert (kept["split"] == "test").sum() > 0.85 * (corpus.items["split"] == "test").sum()

@@ -153,3 +153,18 @@ def test_a_short_text_in_every_group_does_not_chain_the_groups_into_one():
     split = parts(with_items(text=texts, group=[f"g{row // 6}" for row in range(600)]), SplitSpec())
     assert split.value_counts()["test"] >= 90
     assert split[::6].dropna().nunique() == 1
+
+
+@pytest.mark.parametrize("own_ids", [True, False])
+def test_an_export_that_masks_mentions_and_swaps_two_texts_moves_no_text(own_ids):
+    rows = [
+        (name, f"@{name} {text} &amp; so", votes)
+        for name, text, votes in new_rows(np.random.default_rng(0), 200)
+    ]
+    before = split_corpus(corpus_of(rows, own_ids), SplitSpec())
+    edited = [(name, text.replace(name, "user").replace("&amp;", "&"), votes) for name, text, votes in rows]
+    edited[:2] = [(rows[1][0], *rows[0][1:]), (rows[0][0], *rows[1][1:])]
+    if own_ids:
+        edited[2:50] = [(name, text[::-1], votes) for name, text, votes in edited[2:50]]
+    after = split_corpus(corpus_of(edited, own_ids), SplitSpec(), before.record)
+    assert after.corpus.items["split"].equals(before.corpus.items["split"])

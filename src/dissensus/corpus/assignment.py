@@ -5,7 +5,9 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-COLUMNS = ["item_id", "part", "id_hash", "text_hash"]
+from dissensus.corpus.text import clean
+
+COLUMNS = ["item_id", "part", "id_hash", "text_hash", "words_hash"]
 _PAIR = ["id_hash", "text_hash"]
 
 
@@ -17,6 +19,7 @@ def text_hashes(texts: pd.Series) -> pd.Series:
 def identities(items: pd.DataFrame, own_ids: bool) -> pd.DataFrame:
     """`item_id` is only shown: a spreadsheet may have changed it. A row number is no id."""
     known = items[["item_id"]].assign(id_hash=_hashes(items["item_id"]), text_hash=text_hashes(items["text"]))
+    known["words_hash"] = _hashes(items["text"].map(_words))
     return known if own_ids else known.assign(item_id="", id_hash="")
 
 
@@ -28,17 +31,22 @@ def recall_parts(today: pd.DataFrame, record: pd.DataFrame) -> pd.Series:
         return today[list(columns)].merge(known, "left")["part"].set_axis(today.index)
 
     by_both, by_id, by_text = by(*_PAIR), by("id_hash").mask(today["id_hash"] == ""), by("text_hash")
-    # A text that has moved to another item's id shows that the ids were dealt anew, as in an index column.
-    moved = by_text.notna() & ~by_both.notna().groupby(today["text_hash"]).transform("any")
-    if not (moved & by_id.notna()).any():
-        by_both = by_both.fillna(by_id)
-    return by_both.fillna(by_text)
+    # A text that has left its id for another takes its part along, as when an index is numbered anew.
+    moved = by_text.notna() & by_both.isna().groupby(today["text_hash"]).transform("all")
+    vacated = record["id_hash"][record["text_hash"].isin(today["text_hash"][moved])]
+    by_id = by_id.mask(moved | today["id_hash"].isin(vacated))
+    return by_both.fillna(by_id).fillna(by_text).fillna(by("words_hash"))
 
 
 def merged(*records: pd.DataFrame) -> pd.DataFrame:
     """The first record to hold an item decides. Removed items stay, since they may come back."""
     whole = pd.concat([pd.DataFrame(columns=COLUMNS, dtype="str"), *records])[COLUMNS].dropna()
     return whole.drop_duplicates(_PAIR, ignore_index=True)
+
+
+def _words(text: str) -> str:
+    """What is left when an export masks mentions or links, or spells its symbols otherwise."""
+    return " ".join(word for word in clean(text, "social").split() if word[0] != "<") or text
 
 
 def _hashes(values: pd.Series) -> pd.Series:

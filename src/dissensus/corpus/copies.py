@@ -19,6 +19,8 @@ from scipy.sparse.csgraph import connected_components
 
 LEAST_SIMILARITY = 0.4  # weighted Jaccard
 _LEAST_EVIDENCE = 2.5  # the shared words must be as rare as this many words that occur once
+_CLOSE, _LEAST_EVIDENCE_IF_CLOSE = 0.6, 1.5  # for short texts that differ in a word, and share a rare one
+_RARE_SHARE, _ALWAYS_RARE = 0.01, 5  # of the texts that have the word
 _LEAST_IN_ORDER = 0.25  # of the pairs of neighbouring words
 _BANDS, _HASHES_PER_BAND = 32, 3  # finds 88% of the pairs at a similarity of 0.4, and 99% at 0.5
 _BLOCK = 100_000
@@ -37,7 +39,9 @@ class Copies:
         same, wordings = pd.factorize(pd.Series(_wordings(pd.Series(distinct)), dtype="str"), sort=True)
         self.wording_of = same[codes]  # equal for texts that have the same words in the same order
         self._size, self._largest = len(wordings), max(_ALWAYS_ALLOWED, _LARGEST_SHARE * len(texts))
-        self._index = _Index(pa.array(wordings, pa.large_string()), self._largest)
+        replies = np.zeros((len(wordings), 2), int)
+        np.maximum.at(replies, same, _replies(pd.Series(distinct, dtype="str")))
+        self._index = _Index(pa.array(wordings, pa.large_string()), replies, self._largest)
 
     def follows(self, ranks: np.ndarray) -> np.ndarray:
         """Whether each text is a copy of one with a lower rank."""
@@ -60,16 +64,16 @@ class Copies:
 class _Index:
     """Of distinct wordings. More than `largest` that are alike are a template, with an index of their own."""
 
-    def __init__(self, wordings: pa.Array, largest: float) -> None:
-        self._wordings, size = wordings, len(wordings)
+    def __init__(self, wordings: pa.Array, replies: np.ndarray, largest: float) -> None:
+        self._wordings, self._replies, size = wordings, replies, len(wordings)
         self._words, self._weights = _weighed_words(wordings)
-        self._evidence = _LEAST_EVIDENCE * math.log(size + 1)
+        self._rarest = math.log(size + 1)
         repeated = np.bincount(self._words.indices, minlength=len(self._weights)) > 1
         shareable = self._words @ (self._weights * repeated)
         # A word that occurs once is often a typo or a name, and counts half.
         self._totals = (shareable + self._words @ self._weights) / 2
         self._eligible = np.flatnonzero(
-            shareable >= np.maximum(self._evidence, LEAST_SIMILARITY * self._totals)
+            shareable >= np.maximum(_LEAST_EVIDENCE_IF_CLOSE * self._rarest, LEAST_SIMILARITY * self._totals)
         )
         self._bands = list(_bands(self._words[self._eligible][:, repeated], self._weights[repeated]))
         self._unranked = self._search(np.zeros(size, int))
@@ -79,7 +83,7 @@ class _Index:
         templates = np.flatnonzero((sizes > largest) & (sizes < 0.9 * size))
         self._templated = np.isin(component, templates)
         members = (np.flatnonzero(component == template) for template in templates)
-        self._templates = [(rows, _Index(wordings.take(rows), largest)) for rows in members]
+        self._templates = [(rows, _Index(wordings.take(rows), replies[rows], largest)) for rows in members]
 
     def pairs(self, ranks: np.ndarray | None = None) -> np.ndarray:
         """(2, pairs) of near-copies, the most similar first. Those with a low rank are looked for most."""
@@ -99,12 +103,17 @@ class _Index:
                 candidates.append(texts[partners] * size + texts[later])
         pairs = np.stack(np.divmod(np.sort(pd.unique(np.concatenate(candidates))), size))
         blocks = np.array_split(pairs, 1 + pairs.shape[1] // _BLOCK, axis=1)
-        shared = np.concatenate([(self._words[a] * self._words[b]) @ self._weights for a, b in blocks])
+        rare = self._weights >= self._rarest - math.log(max(_ALWAYS_RARE, _RARE_SHARE * size) + 0.5)
+        both = np.column_stack([self._weights, rare])
+        shared, rarities = np.vstack([(self._words[a] * self._words[b]) @ both for a, b in blocks]).T
         similarity = shared / (self._totals[pairs].sum(axis=0) - shared)
-        alike = (similarity >= LEAST_SIMILARITY) & (shared >= self._evidence)
+        evidence = np.where(
+            (similarity >= _CLOSE) & (rarities > 0), _LEAST_EVIDENCE_IF_CLOSE, _LEAST_EVIDENCE
+        )
+        alike = (similarity >= LEAST_SIMILARITY) & (shared >= evidence * self._rarest)
         pairs = pairs[:, alike][:, np.argsort(-similarity[alike], kind="stable")]
         sides = (self._wordings.take(side).to_pylist() for side in pairs)
-        return pairs[:, np.fromiter(map(_in_order, *sides), bool)]
+        return pairs[:, np.fromiter(map(_copied, *sides, *self._replies[pairs].tolist()), bool)]
 
 
 def copied_from(sources: pd.Series, texts: pd.Series) -> np.ndarray:
@@ -113,7 +122,7 @@ def copied_from(sources: pd.Series, texts: pd.Series) -> np.ndarray:
     return Copies(pd.concat([sources, texts])).follows(ranks)[len(sources) :]
 
 
-def _wordings(texts: pd.Series) -> pa.Array:
+def _wordings(texts: pd.Series, or_text: bool = True) -> pa.Array:
     """Words and emoji without case, punctuation, links and mentions; the text itself where none is left."""
     raw = pa.array([html.unescape(text) for text in texts.tolist()], pa.large_string())
     words = pc.utf8_lower(pc.utf8_normalize(raw, "NFKC"))
@@ -121,7 +130,7 @@ def _wordings(texts: pd.Series) -> pa.Array:
         words = pc.replace_substring_regex(words, pattern, replacement)
     words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(words))
     words = pc.binary_join(words, pa.scalar(" ", pa.large_string()))
-    return pc.if_else(pc.equal(words, ""), raw, words)
+    return pc.if_else(pc.equal(words, ""), raw, words) if or_text else words
 
 
 def _weighed_words(wordings: pa.Array) -> tuple[csr_array, np.ndarray]:
@@ -145,10 +154,27 @@ def _bands(words: csr_array, weights: np.ndarray) -> Iterator[np.ndarray]:
         yield band
 
 
-def _in_order(first: str, second: str) -> bool:
-    """Long texts on one subject share many words, but not their order."""
-    ours, theirs = (set(pairwise(text.split())) for text in (first, second))
-    return len(ours & theirs) >= _LEAST_IN_ORDER * min(len(ours), len(theirs))
+def _replies(texts: pd.Series) -> np.ndarray:
+    """Each text's line breaks, and the words after the last: of a pair or a dialogue, what is judged."""
+    breaks = texts.str.strip().str.count("\n").to_numpy(int)
+    last, lengths = [text.strip().rpartition("\n")[2] for text in texts[breaks > 0].tolist()], 0 * breaks
+    lengths[breaks > 0] = [
+        len(words.split()) for words in _wordings(pd.Series(last), or_text=False).to_pylist()
+    ]
+    return np.column_stack([breaks, lengths])
+
+
+def _copied(first: str, second: str, first_reply: list[int], second_reply: list[int]) -> bool:
+    """Shared words are no copy if they stand in another order, or are the context of two replies."""
+    ours, theirs = (list(pairwise(text.split())) for text in (first, second))
+    shared = set(ours) & set(theirs)
+    new_replies = [
+        length and 2 * sum(pair in shared for pair in pairs[-length:]) <= length
+        for pairs, (_, length) in ((ours, first_reply), (theirs, second_reply))
+    ]
+    # A copy may add a line of its own.
+    replying = (any if first_reply[0] == second_reply[0] else all)(new_replies)
+    return not replying and len(shared) >= _LEAST_IN_ORDER * min(len(set(ours)), len(set(theirs)))
 
 
 def _components(links: np.ndarray, size: int) -> np.ndarray:

@@ -51,7 +51,9 @@ def reserve_for_training(store: Store, draw: str, texts: pd.Series) -> None:
     """Whenever these texts join the corpus, under any draw, they are training items."""
     # They may come back as a CSV file spells them.
     hashes = sorted(set(text_hashes(pd.concat([texts, texts.map(inert)]))))
-    record = pd.DataFrame({"item_id": "", "part": "train", "id_hash": "", "text_hash": hashes}, dtype="str")
+    record = pd.DataFrame(
+        {"item_id": "", "part": "train", "id_hash": "", "text_hash": hashes, "words_hash": ""}, dtype="str"
+    )
     if (path := split_file(store, draw)).exists():
         save_record(store, draw, merged(_saved(path), record))
     tags = {"step": "queue", "key": digest(hashes)}
