@@ -226,3 +226,34 @@ def test_results_beside_a_split_are_not_its_validation_part(typed):
     assert set(typed(f". {LONG}").items["split"]) == {"train", "test"}
     save({"eval.csv": planted(5)})
     assert set(typed(f". {LONG}").items["split"]) == {"train", "validation", "test"}
+
+
+@pytest.mark.parametrize(
+    ("column", "item"),
+    [("aspect", ""), ("aspect_id", ""), ("aspect", "--item doc,line"), ("aspect", "--text doc,text")],
+)
+def test_votes_on_two_aspects_of_a_text_are_not_repeats(typed, save, column, item):
+    rows = [
+        f"d,{n},dish {n},{aspect},{who},{label},10:{n}{aspect}{who}"
+        for n in range(3)
+        for aspect, label in ((1, "good"), (2, "bad"))
+        for who in (1, 2)
+    ]
+    save("\n".join([f"doc,line,text,{column},who,label,time", *rows]))
+    corpus = typed(f"votes.csv {LONG} {item}", "tells the items apart")
+    assert (len(corpus.items), len(corpus.votes)) == (6, 12)
+
+
+def test_a_text_that_one_annotator_edited_is_not_a_new_item(typed, save):
+    for who, edit in (("ann", ""), ("bob", " !")):
+        rows = [f"{n},dish {n}{edit * (n == 2)},{n % 2}" for n in range(6)]
+        save("\n".join(["id,text,label", *rows]), f"{who}.csv")
+    with pytest.raises(InputError, match=r"ann.csv, row 4 and bob.csv, row 4: the item '2' has two"):
+        typed("ann.csv bob.csv --label label --annotator-from file")
+
+
+@pytest.mark.parametrize("both", ["good/bad", "good & bad", "good bad", "good; rude"])
+def test_labels_that_were_joined_by_hand(typed, save, both):
+    save(f"text,label\nsoup,good\nbus,bad\nleaf,{both}\ntoast,+\ntea,-\njam,+/-\n")
+    corpus = typed("votes.csv --label label", "leave such votes out")
+    assert corpus.classes == ("+", "+/-", "-", "bad", "good")

@@ -49,7 +49,8 @@ def single_labels(table: Table, labels: pd.Series, remedy: str = "") -> pd.Serie
     members = {cell: list(filter(None, each)) for cell, each in zip(listed, lists(listed, ","), strict=True)}
     several = labels.isin([cell for cell, each in members.items() if len(each) > 1])
     table.refuse(several, labels, f"{MULTI_LABEL} Keep one label in the cell{remedy}.")
-    return labels.map({cell: "".join(each) for cell, each in members.items()}).fillna(labels).astype("str")
+    inner = labels.map({cell: "".join(each) for cell, each in members.items()}).fillna(labels).astype("str")
+    return single_labels(table, inner, remedy)  # lists in JSON may be nested
 
 
 def intact_ids(table: Table, ids: pd.Series) -> pd.Series:

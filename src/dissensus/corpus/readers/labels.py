@@ -17,7 +17,7 @@ _SPREADSHEET_ERRORS = ("#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#num!",
 _NOT_A_NUMBER = ("nan", "<na>")  # as pandas writes a gap
 _MAYBE_A_GAP = (*_NOT_A_NUMBER, "na", "n/a", "null")
 _ORDER = ", with the classes put from lowest to highest"
-_JOINERS = "#|;,+\n"
+_JOINERS = "#|;,+\n/& "
 
 
 def cast_votes(table: Table, ballots: Ballots, spec: CorpusSpec) -> pd.DataFrame:
@@ -71,8 +71,8 @@ def _exact_key(label: str) -> str:
 
 def _found_classes(table: Table, ballots: Ballots, votes: pd.DataFrame, spec: CorpusSpec) -> tuple[str, ...]:
     labels = unify(votes["label"], label_key).unique()
+    _check_count(table, ballots, len(labels), MAX_CLASSES)
     if len(labels) >= _FEWEST_TO_LOOK_LIKE_TEXT and 2 * len(labels) > _labelled_texts(table, votes, spec):
-        _check_count(table, ballots, len(labels), MAX_CLASSES)
         raise InputError(
             f"{table.name}, column '{ballots.columns[0]}': {len(votes):,} votes have {len(labels)} different "
             "labels, so this looks like texts or ids. Name the column of the labels, or list --classes."
@@ -130,11 +130,11 @@ def _is_joined(label: str, keys: set[str], spec: CorpusSpec) -> bool:
         return False
     for mark in _JOINERS:
         parts = [label_key(part) for part in label.split(mark)]
-        if len(parts) < 2 or not all(parts):
+        if len(parts) < 2 or not all(part.strip("+-") for part in parts):  # +/- lies between the two
             continue
         alone = [part in keys for part in parts]
         orders = [key for key in keys if sorted(map(label_key, key.split(mark))) == sorted(parts)]
-        if all(alone) or len(orders) > 1 or (mark in "#|" and any(alone)):
+        if all(alone) or len(orders) > 1 or (mark in "#|;" and any(alone)):
             return True
     return False
 

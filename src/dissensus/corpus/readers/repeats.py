@@ -5,10 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
+from dissensus.commas import split_list
 from dissensus.corpus.readers.advice import ambiguous, options
 from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
-from dissensus.corpus.readers.items import EACH_ROW, first_values
+from dissensus.corpus.readers.items import EACH_ROW, first_values, item_columns
 from dissensus.corpus.readers.other_columns import ANNOTATOR_NAME, ID_NAME
+from dissensus.corpus.readers.spelling import matching_names
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.spec import CorpusSpec
 
@@ -31,9 +33,11 @@ def without_repeats(table: Table, spec: CorpusSpec, votes: pd.DataFrame, ids: pd
         whose = f" by '{first['annotator']}'" if first["annotator"] != ANONYMOUS else ""
         more = conflicts["item"].nunique() - 1
         lost = f"which leaves out {len(votes) - len(kept):,} of {len(votes):,} votes"
+        merged = " If that file or sheet holds several people's votes, leave it out."
         raise ambiguous(
             f"{table.where(rows)}: the item '{ids[first['item']]:.60}' has conflicting votes{whose}"
-            f"{f', and {more:,} more items have conflicts' if more else ''}.",
+            f"{f', and {more:,} more items have conflicts' if more else ''}."
+            + (merged if spec.annotator_from else ""),
             _other_readings(table, spec, votes)
             | {f"if the {rule} vote counts, {lost}": options(repeats=rule) for rule in ("first", "last")},
             "Remove one, or add one of these",
@@ -54,13 +58,24 @@ def _other_readings(table: Table, spec: CorpusSpec, votes: pd.DataFrame) -> dict
     readings = {}
     if spec.table_layout in ("long", "counts") and parts_them(table.origin_of_row):
         readings["if each file is one annotator"] = options(annotator_from="file")
+    item = item_columns(table, spec) or split_list(spec.text or "text")
+    holds_votes = [
+        spec.label or spec.vote_list or spec.share or "",
+        spec.total or "",
+        *spec.votes,
+        *spec.counts,
+    ]
+    taken = {name for wanted in holds_votes for name in matching_names(wanted, table.single_names)}
+    texts, voted = table.column(spec.text or "text", "text"), votes.drop_duplicates("row")
     for name in table.single_names:
-        is_id = ID_NAME.search(name) and not ANNOTATOR_NAME.search(name)
-        codes = pd.factorize(table.cells[name])[0] if is_id else None
-        # An id for each vote would part them too, and leave every item with a single one.
-        if codes is not None and codes.max() + 1 < len(codes) and parts_them(codes):
-            item = [spec.item, name] if spec.item else [name]
-            readings[f"if '{name}' tells the items apart"] = options(item=item)
+        if name in taken or ANNOTATOR_NAME.search(name):
+            continue
+        codes = pd.factorize(table.cells[name])[0]
+        # An id or a time for each vote would part them too, and leave every item with a single one.
+        shared = pd.DataFrame({"item": voted["item"], "part": codes[voted["row"]]}).duplicated(keep=False)
+        if (shared.mean() > 0.5 or codes.max() < len(codes) * MANY) and parts_them(codes):
+            is_id = ID_NAME.search(name) and not len(first_values(texts, codes, codes.max() + 1)[1])
+            readings[f"if '{name}' tells the items apart"] = options(item=[name] if is_id else [*item, name])
     return readings
 
 
@@ -88,7 +103,7 @@ def refuse_scattered_votes(
     is_single = len(first) == len(votes) == votes["weight"].sum() and not spec.share
     files = share_across(table.origin_of_row[first["row"]])
     people = share_across(first["annotator"].to_numpy()) if is_single else 0
-    column = None if spec.annotator else _annotator_column(table, groups, first["row"].to_numpy())
+    column = None if spec.annotator else annotator_column(table, groups, first["row"].to_numpy())
     if named_ids:
         scattered = is_single and max(files, people) >= MANY
     elif is_single:
@@ -114,7 +129,7 @@ def refuse_scattered_votes(
     )
 
 
-def _annotator_column(table: Table, groups: np.ndarray, rows: np.ndarray) -> str | None:
+def annotator_column(table: Table, groups: np.ndarray, rows: np.ndarray) -> str | None:
     """One that is named like it, and differs among the rows of one text."""
     for name in filter(_PERSON.search, table.single_names):
         _, differing = first_values(table.cells[name].iloc[rows], groups, groups.max() + 1)

@@ -1,18 +1,22 @@
 """What a tool's file provides, and the choices that all tools make alike."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
 from dissensus.corpus.readers.advice import ambiguous, options
-from dissensus.corpus.readers.repeats import SOME
+from dissensus.corpus.readers.layouts.vote_list import explode
+from dissensus.corpus.readers.repeats import MANY, SOME
 from dissensus.corpus.readers.spelling import excerpt, fold, matching_names
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing, unknown
 
 _SAMPLE_ROWS = 5_000
+_POINTER = r"\S*[0-9]\S*|\S+://\S+|\S+\.[a-zA-Z]{3,4}"  # an id, a link or a file's name
 
 
 class Tool(Protocol):
@@ -57,6 +61,25 @@ def without_status(table: Table, column: str, reasons: dict[str, str]) -> Table:
     return table
 
 
+def without_entries(
+    table: Table, column: str, lists: Iterable[str], statuses: Iterable[str]
+) -> tuple[Table, pd.Series]:
+    """Where a row lists its answers and `column` their statuses. Also gives each status that was removed."""
+    given, sizes = explode(table, table.cells[column])
+    kept = ~given.str.lower().isin(set(statuses)).to_numpy()
+    rows = np.unique(given.index[~kept])
+    shortened = {}
+    for name in lists if len(rows) else ():
+        members, own_sizes = explode(table, table.cells[name])
+        misfit = (own_sizes != sizes) & (own_sizes > 0)
+        table.refuse(misfit, table.cells[name], "does not have one entry per status. Export it again.")
+        members = members[kept[np.repeat(own_sizes > 0, sizes)] & members.index.isin(rows)]
+        joined = members.groupby(level=0).agg(lambda each: json.dumps(list(each)))
+        shortened[name] = table.cells[name].copy()
+        shortened[name][rows] = joined.reindex(rows, fill_value="")
+    return table.with_columns(shortened), given[~kept].str.lower()
+
+
 def is_prose(cells: pd.Series) -> bool:
     """Words, in any script, and no id, link, date, list or instruction that every row repeats."""
     filled = cells[cells != ""]
@@ -74,15 +97,24 @@ def is_closed(cells: pd.Series) -> bool:
     return bool(len(filled)) and (2 * distinct <= len(filled) or distinct <= 3 < 8 * len(filled) / len(cells))
 
 
+def _points_elsewhere(cells: pd.Series) -> bool:
+    sample = cells[cells != ""][:_SAMPLE_ROWS]
+    return bool((sample.str.isascii() & sample.str.fullmatch(_POINTER)).all())
+
+
 def choose_text(table: Table, fields: Sequence[str]) -> str:
-    if named := matching_names("text", fields):
+    if named := matching_names("text", fields or table.single_names):
         return named[0]
     prose = [name for name in fields if is_prose(table.cells[name])] or list(fields)
     # Labels of several words are few, and texts are many.
     variety = {name: table.cells[name].nunique() for name in prose}
     prose = [name for name in prose if variety[name] > min(20, max(variety.values()) / 2)]
+    prose = [name for name in prose if not _points_elsewhere(table.cells[name])]
     if not prose:
-        raise InputError(f"{table.name}: the export holds no texts. Give --texts FILE and --item COL.")
+        raise InputError(
+            f"{table.name}: the export holds no texts. Give --texts FILE and --item COL, or name their "
+            "column with --text."
+        )
     if len(prose) > 1:
         readings = {f"for '{excerpt(name)}'": options(text=[name]) for name in prose}
         raise ambiguous(
@@ -111,8 +143,10 @@ def choose_question(table: Table, questions: dict[str, str], spec: CorpusSpec) -
 
 
 def closed_questions(table: Table, columns: Sequence[str]) -> dict[str, str]:
-    closed = [name for name in columns if is_closed(table.cells[name])]
-    return {name: name for name in closed or columns if (table.cells[name] != "").any()}
+    """Nor is it a question where all give one answer, as to a box for consent."""
+    filled = [name for name in columns if (table.cells[name] != "").any()]
+    varied = [name for name in filled if len(set(table.cells[name].unique()) - {"", "{}"}) > 1] or filled
+    return {name: name for name in [name for name in varied if is_closed(table.cells[name])] or varied}
 
 
 def share_in_several_files(table: Table, text: str, *more: str) -> float:
@@ -139,7 +173,8 @@ def usable_ids(table: Table, column: str | None, text: str) -> str | None:
     if column is None or len(table.origins) == 1:
         return column
     pairs = pd.DataFrame({"id": table.cells[column], "text": _text_keys(table, text)}).drop_duplicates()
-    agree = pairs["id"].is_unique and (pairs["id"] != "").all()
+    # A few ids with two texts are texts that someone edited. That is refused later, with their rows.
+    agree = (pairs.groupby("id").size() > 1).mean() < MANY and (pairs["id"] != "").all()
     return column if agree and share_in_several_files(table, text, column) < SOME else None
 
 
