@@ -1,6 +1,7 @@
 """The other forms that each tool writes, after its documentation and source. All hold the same votes."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -254,10 +255,11 @@ def test_qualtrics_in_another_language(typed, import_ids):
     assert {(text, who[-1], label) for text, who, label in read(typed(path))} == TRUTH
 
 
-def test_a_question_that_was_seen_and_skipped_is_no_vote(typed):
+@pytest.mark.parametrize("options", ["", "--questions 'Q2_*' --annotator ResponseId"])
+def test_a_question_that_was_seen_and_skipped_is_no_vote(typed, options):
     path = Path(qualtrics("Q2_{}", "How does it feel? - {}"))
     path.write_text(path.read_text().replace(",down\n", ",-99\n", 1))
-    assert read(typed(path.name)) == TRUTH - {(TEXTS[2], "1", "down")}
+    assert read(typed(f"{path.name} {options}")) == TRUTH - {(TEXTS[2], "1", "down")}
 
 
 def test_a_survey_with_two_grids_lists_them(typed):
@@ -272,3 +274,112 @@ def test_a_table_that_only_resembles_an_export_is_read_as_it_is(typed):
     assert len(typed(f"{write(rows)} --label label").items) == 4
     rows = [{"id": n, "user": "author", "text": f"post {n}", "label": n % 2} for n in range(4)]
     assert not typed(f"{write(rows)} --label label").has_annotators
+
+
+def test_two_questions_about_a_pair_are_not_two_items(typed):
+    rows = assignments(lambda label: {"Answer.q1": label, "Answer.q2": "no" if label == "up" else "yes"})
+    for row in rows:
+        row |= {"Input.text1": row.pop("Input.post"), "Input.text2": f"In thread {row['HITId']}"}
+    assert read(typed(write(rows), "'Answer.q1'", "'Input.text1'")) == TRUTH
+
+
+def test_a_hit_s_texts_are_found_beside_other_numbered_answers(typed):
+    rows = [{"HITId": "H", "WorkerId": who, "Answer.consent1": "on"} for who in "12"]
+    for n, who, label in VOTES:
+        rows[int(who) - 1] |= {f"Input.text{n}": TEXTS[n], f"Answer.mood{n}": label}
+    assert read(typed(write(rows))) == TRUTH
+
+
+@pytest.mark.parametrize("pointer", ["{}", "post_{}", "https://example.org/{}"])
+def test_ids_and_links_are_no_texts(typed, pointer):
+    rows = assignments(lambda label: {"Answer.mood": label})
+    write([{**row, "Input.post": pointer.format(row["Input.id"])} for row in rows])
+    with pytest.raises(InputError, match="holds no texts"):
+        typed("export.csv")
+    write([{"id": n, "text": text} for n, text in enumerate(TEXTS)], "texts.csv")
+    assert read(typed("export.csv --texts texts.csv --item Input.id")) == TRUTH
+
+
+@pytest.mark.parametrize("options", ["", "--text INPUT:post --item INPUT:post --label OUTPUT:mood"])
+def test_toloka_without_its_workers_still_has_control_tasks(typed, options):
+    rows = [{"INPUT:post": TEXTS[n], "OUTPUT:mood": v, "HINT:default_language": "EN"} for n, _, v in VOTES]
+    rows.append({**rows[0], "INPUT:post": "A test", "GOLDEN:mood": "up"})
+    corpus = typed(f"{write(rows)} {options}")
+    assert (list(corpus.items["text"]), len(corpus.votes)) == (TEXTS, 6)
+    assert corpus.dropped == {"answers to control tasks": 1}
+
+
+def test_label_studio_s_json_with_its_columns_named(typed):
+    tasks = [{"data": {"text": text}, "annotations": []} for text in TEXTS]
+    for n, who, label in [(0, "9", "down"), *VOTES]:
+        answer = {"completed_by": who, "result": [{"value": {"choices": [label]}}]}
+        tasks[n]["annotations"].append(answer | {"was_cancelled": who == "9"})
+    lists = "--vote-list annotations.result.value.choices --annotator annotations.completed_by"
+    corpus = typed(f"{write(tasks, 'tasks.json')} --text data.text {lists}")
+    assert (read(corpus), corpus.dropped) == (TRUTH, {"cancelled annotations": 1})
+
+
+def test_a_rare_note_is_not_taken_for_the_only_question(typed):
+    rows = annotations(str)
+    rows[2]["mood"], rows[0]["note"], rows[1]["note"] = "up", "hard", "odd"
+    assert list(typed(write(rows), "'mood'").votes["label"]) == ["up"] * 4 + ["down"] * 2
+
+
+def test_prodigy_s_choices_about_two_aspects_of_a_text(typed):
+    rows = [
+        {"text": TEXTS[n], "_input_hash": n, "_session_id": who, "answer": "accept"}
+        | {"label": aspect, "accept": [label if aspect == "food" else "down"]}
+        for n, who, label in VOTES
+        for aspect in ("food", "price")
+    ]
+    corpus = typed(write(rows, "db.json"), "'label' tells")
+    assert (len(corpus.items), len(corpus.votes)) == (6, 12)
+
+
+def test_in_doccano_a_text_s_author_is_no_annotator_and_a_span_no_class(typed):
+    for own in "12":
+        rows = [{"id": n, "text": TEXTS[n], "user": "x", "label": [v]} for n, who, v in VOTES if who == own]
+        write(rows, f"{own}.json")
+    assert read(typed("1.json 2.json")) == TRUTH
+    with pytest.raises(InputError, match="several labels"):
+        typed(write([{**row, "label": [[0, 3, row["label"][0]]]} for row in rows], "spans.json"))
+
+
+def test_an_argilla_field_may_be_named_like_its_bookkeeping(typed):
+    records = [
+        flattened(
+            "en", [{"user_id": who, "value": v, "status": "submitted"} for i, who, v in VOTES if i == n]
+        )
+        | {"user_suggestion": text}
+        for n, text in enumerate(TEXTS)
+    ]
+    assert read(typed(write(records, "hub.parquet"))) == TRUTH
+
+
+def test_a_survey_s_columns_may_be_named_like_its_bookkeeping(typed):
+    for name in ("duration_{}", "recipient_{}"):
+        assert read(typed(qualtrics(name, "How does it feel? - {}"))) == TRUTH
+
+
+def test_consent_and_gender_share_their_codes_with_the_items(typed):
+    path = Path(qualtrics("Q1{}", "{}", Q1="I take part.", Q2="Gender"))
+    path.write_text(re.sub(r"\b(up|I agree)\b", "1", path.read_text()).replace("down", "2"))
+    coded = {(text, who, "1" if label == "up" else "2") for text, who, label in TRUTH}
+    assert read(typed(path.name, "the 3 from Q11")) == coded
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        lambda n: {"id": n // 2, "Comments": ""},
+        lambda n: {"id": n or None, "Comments": ""},
+        lambda n: {"id": n // 2, "user": f"author {n}"},
+        lambda n: {"worker_id": "a", "assignment_status": "done"},
+        lambda n: {"_input_hash": n, "answer": "accept"},
+        lambda n: {"score": {"value": 3, "user_id": "a"}},
+    ],
+)
+def test_a_plain_table_may_have_some_of_a_tool_s_columns(typed, more):
+    rows = [{"text": f"post {n}", "label": ["up, mostly", "down"][n % 2], **more(n)} for n in range(4)]
+    corpus = typed(f"{write(rows, 'plain.json')} --label label")
+    assert (len(corpus.items), list(corpus.votes["label"])) == (4, ["up, mostly", "down"] * 2)

@@ -1,11 +1,8 @@
 """Argilla: a record per text, with lists of responses, of their users and of their statuses."""
 
-import json
 import re
+from collections import Counter
 from typing import NamedTuple
-
-import numpy as np
-import pandas as pd
 
 from dissensus.corpus.readers.layouts.vote_list import explode
 from dissensus.corpus.readers.table import Table
@@ -21,7 +18,10 @@ _FORMS = (
     (r"responses\.(.+)\.value", r"responses.\1.user_id", r"responses.\1.status"),  # 2.x, to_json
     (r"(.+)\.value", r"\1.user_id", r"\1.status"),  # 1.x
 )
-_OWN = re.compile(r"(_server_|external_)?id$|status$|(inserted|updated)_at$|vectors|.*(responses|suggestion)")
+_OWN = re.compile(
+    r"((_server_|external_)?id|status|(inserted|updated)_at)$|(vectors|responses|suggestions)\b"
+    r"|.*[.-](responses|suggestion)\b"
+)
 _STATUSES = {"discarded": "discarded responses", "draft": "drafts of responses"}
 
 
@@ -42,30 +42,21 @@ def _questions(table: Table) -> dict[str, _Columns]:
 
 
 def fits(table: Table) -> bool:
-    return bool(_questions(table))
+    """Argilla keeps a list of users, where other files may have an object with a value and a user."""
+    return any(table.cells[each.users].str.startswith("[").any() for each in _questions(table).values())
 
 
 def screen(table: Table, spec: CorpusSpec) -> Table:
     """Responses are taken out of their lists. Each is counted once, however many questions it answers."""
-    shortened: dict[str, pd.Series] = {}
-    counts = dict.fromkeys(_STATUSES, 0)
+    counts: Counter[str] = Counter()
+    screened = table
     for columns in _questions(table).values():
-        if columns.statuses not in table.cells:
-            continue
-        statuses, sizes = explode(table, table.cells[columns.statuses])
-        kept = ~statuses.isin(_STATUSES).to_numpy()
-        counts = {status: max(count, int((statuses == status).sum())) for status, count in counts.items()}
-        rows = np.unique(statuses.index[~kept])
-        for name in columns if len(rows) else ():
-            members, own_sizes = explode(table, table.cells[name])
-            misfit = (own_sizes != sizes) & (own_sizes > 0)
-            table.refuse(misfit, table.cells[name], "does not have one entry per status. Export it again.")
-            members = members[kept[np.repeat(own_sizes > 0, sizes)] & members.index.isin(rows)]
-            lists = members.groupby(level=0).agg(lambda each: json.dumps(list(each)))
-            shortened[name] = table.cells[name].copy()
-            shortened[name][rows] = lists.reindex(rows, fill_value="")
-    table.dropped.update({_STATUSES[status]: count for status, count in counts.items()})
-    return table.with_columns(shortened)
+        if columns.statuses in table.cells:  # questions may share their lists of users and statuses
+            own, removed = base.without_entries(table, columns.statuses, columns, _STATUSES)
+            screened = screened.with_columns({name: own.cells[name] for name in columns})
+            counts |= Counter(removed.map(_STATUSES))
+    table.dropped.update(counts)
+    return screened
 
 
 def _own(table: Table) -> set[str]:

@@ -12,10 +12,12 @@ from dissensus.corpus.readers.spelling import name_key
 from dissensus.corpus.readers.table import Table
 from dissensus.corpus.readers.tools import base
 from dissensus.corpus.spec import CorpusSpec
+from dissensus.errors import InputError
 
 NAME, TITLE = "label-studio", "Label Studio"
 MARKS: tuple[str, ...] = ("annotation_id",)
 KINDS = ("choices", "rating", "taxonomy", "number")
+_CANCELLED = "annotations.was_cancelled"  # of the full JSON, where the user names its columns
 _OWN = (
     "id",
     "annotator",
@@ -29,11 +31,16 @@ _OWN = (
 
 
 def fits(table: Table) -> bool:
-    return all(table.has(name) for name in ("annotation_id", "annotator", "id"))
+    return _CANCELLED in table.cells or all(table.has(name) for name in ("annotation_id", "annotator", "id"))
 
 
 def screen(table: Table, spec: CorpusSpec) -> Table:
     """An answer other than one choice is written as JSON, which becomes a list of labels."""
+    if _CANCELLED in table.cells:
+        lists = [name for name in table.single_names if name.startswith("annotations.")]
+        table, removed = base.without_entries(table, _CANCELLED, lists, ["true"])
+        table.dropped["cancelled annotations"] += len(removed)
+        return table
     table = base.without_status(table, "was_cancelled", {"true": "cancelled annotations"})
     for name in table.single_names:
         question, _, kind = name.rpartition(".")
@@ -90,12 +97,15 @@ def id_column(table: Table) -> str | None:
 
 def describe(table: Table, spec: CorpusSpec) -> tuple[Table, CorpusSpec]:
     """Nothing marks a column as a task's field or as an answer, but only answers differ on one text."""
+    if _CANCELLED in table.cells:
+        raise InputError(f"{table.name}: Label Studio's tasks are read from their JSON file. Give its path.")
     text = spec.text or text_column(table)
     texts = table.parts(text, "text")
     questions = base.closed_questions(table, [name for name in _fields(table) if name not in texts])
     per_text = table.cells[list(questions)].groupby([table.cells[name] for name in texts])
     differing = {name: name for name in questions if per_text[name].nunique().max() > 1}
-    label = base.choose_question(table, differing or questions, spec)
+    is_answered = any((table.cells[name] != "").mean() > 0.5 for name in differing)  # unlike a note
+    label = base.choose_question(table, differing if is_answered else questions, spec)
     stamps: list[str] = [name for name in ("id", "annotation_id", "created_at") if name in table.single_names]
     found = {"annotator": "annotator", "label": label} | own_installs(table, spec, text, "annotator", stamps)
     return base.described(table, spec, text_column, "id", set(table.cells) - set(_fields(table)), **found)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -78,17 +79,26 @@ def _with_radio_buttons(table: Table) -> Table:
     return table
 
 
+def _is_one_question(table: Table, names: Iterable[str]) -> bool:
+    """`Answer.q1` and `Answer.q2` with answers of their own are two questions about a pair of texts."""
+    answers = [set(table.cells[name].unique()) - {"", "{}"} for name in names]
+    return max(map(len, answers)) < 2 or len(set().union(*answers)) < sum(map(len, answers))
+
+
 def an_item_a_row(table: Table, spec: CorpusSpec) -> Table:
     """One HIT often shows several texts: `Input.text1` is answered in `Answer.label1`, and so on."""
     series: dict[str, dict[int, str]] = {}
     for name in [*base.starting(table, "Input."), *base.starting(table, "Answer.")]:
         if found := _NUMBERED.fullmatch(name):
             series.setdefault(found[1].rstrip("_-") + found[3], {})[int(found[2])] = name
-    numbers = next((set(each) for name, each in series.items() if name.startswith("Answer.")), set())
+    shown = [set(each) for name, each in series.items() if name.startswith("Input.")]
+    asked = (each for name, each in series.items() if name.startswith("Answer.") and set(each) in shown)
+    numbers = max(
+        (set(each) for each in asked if _is_one_question(table, each.values())), key=len, default=set()
+    )
     series = {name: each for name, each in series.items() if set(each) == numbers}
     stacked = {name for each in series.values() for name in each.values()}
-    has_texts = any(name.startswith("Input.") for name in series)
-    if len(numbers) < 2 or not has_texts or stacked & set(spec.columns):
+    if len(numbers) < 2 or stacked & set(spec.columns):
         return table
     size, order = len(table.cells), sorted(numbers)
     columns = {

@@ -17,8 +17,9 @@ NAME, TITLE = "qualtrics", "Qualtrics"
 _RESPONDENT = "ResponseId"
 MARKS: tuple[str, ...] = (_RESPONDENT,)
 _OWN = re.compile(
-    r"(start|end|recorded)date$|status$|ipaddress$|progress$|duration|finished$|responseid$|recipient"
-    r"|externalreference$|externaldatareference$|location(lat|long)itude$|distributionchannel$|userlanguage$"
+    r"(start|end|recorded)date$|status$|ipaddress$|progress$|duration\W?(inseconds\W?)?$|finished$|responseid$"
+    r"|recipient(firstname|lastname|email)$|externalreference$|"
+    r"externaldatareference$|location(lat|long)itude$|distributionchannel$|userlanguage$"
     r"|responseset$|name$|emailaddress$|locationaccuracy$",
 )
 _OWN_CELL = r"(?i)^R_\w{15}$|^response ?id$|ImportId"
@@ -31,6 +32,7 @@ _STATUSES = {
     "synthetic": (256, "synthetic responses"),
 }
 _UNANSWERED = "-99"  # an option of the export, for a question that was seen and skipped
+_WORD = re.compile("[A-Za-z]+")
 _MOST_ATTRIBUTES = 30
 
 
@@ -55,7 +57,11 @@ def screen(table: Table, spec: CorpusSpec) -> Table:
             cells = table.cells[name]
             codes = cells.where(cells.str.fullmatch("[0-9]{1,4}"), "0").astype(int)
             table = table.without(cells.str.contains(word, case=False) | (codes & flag > 0), reason)
-    return table
+    skips = {
+        name: skipped for name in table.single_names if (skipped := table.cells[name] == _UNANSWERED).any()
+    }
+    table.dropped["questions that were seen and skipped"] += sum(int(rows.sum()) for rows in skips.values())
+    return table.with_columns({name: table.cells[name].mask(rows, "") for name, rows in skips.items()})
 
 
 def text_column(table: Table) -> str:
@@ -67,10 +73,7 @@ def id_column(table: Table) -> str | None:
 
 
 def describe(table: Table, spec: CorpusSpec) -> tuple[Table, CorpusSpec]:
-    found: dict[str, object] = {
-        "annotator": spec.annotator or _RESPONDENT,
-        "missing": [*spec.missing, _UNANSWERED],
-    }
+    found: dict[str, object] = {"annotator": spec.annotator or _RESPONDENT}
     if not (spec.questions or spec.label):
         asked = [name for name in table.single_names if _is_question(table, name)]
         items = _items(table, asked)
@@ -99,13 +102,19 @@ def _items(table: Table, asked: list[str]) -> list[str]:
         if max(starts[start], endings[ending]) > 1 and ("_" in name or len(wording.split()) > 2):
             worded.setdefault(wording, []).append(name)
             continue
-        answers = set(table.cells[name].unique()) - {"", _UNANSWERED}
+        answers = set(table.cells[name].unique()) - {""}
         alike = [group for group in others if group[0] & answers]
         others = [group for group in others if not group[0] & answers]
         others.append((answers.union(*(a for a, _ in alike)), [n for _, ns in alike for n in ns] + [name]))
     groups = list(worded.values())
     for _, names in others:
-        texts = [name for name in names if not captions.get(name, name).endswith("?")]
+        texts = [name for name in names if not captions.get(name, name).endswith(("?", ":"))]
+        if all(table.cells[name].str.fullmatch("[0-9]*").all() for name in names):
+            # Every question's codes start at 1: those of "Gender" too, and of consent, which comes first.
+            consent = asked[0] if table.cells[asked[0]].nunique() == 1 else None
+            texts = [
+                name for name in texts if name != consent and not _WORD.fullmatch(captions.get(name, ""))
+            ]
         groups += [texts, names] if 0 < len(texts) < len(names) else [names]
     groups = sorted(([n for n in asked if n in group] for group in groups if len(group) > 1), key=len)[::-1]
     if not groups:
@@ -115,6 +124,7 @@ def _items(table: Table, asked: list[str]) -> list[str]:
         cases = {
             f"for the {len(names)} from {names[0]}, '{excerpt(captions.get(names[0], ''))}'": names
             for names in groups
+            if names != together
         } | {f"if all {len(together)} are one question": together}
         readings = {
             case: options(questions=_shortest(names, list(table.cells))) for case, names in cases.items()

@@ -12,17 +12,20 @@ from dissensus.corpus.spec import CorpusSpec
 
 NAME, TITLE = "toloka", "Toloka"
 _WORKER = "ASSIGNMENT:worker_id"
-MARKS: tuple[str, ...] = (_WORKER,)
+MARKS: tuple[str, ...] = (_WORKER, "GOLDEN:*")
 _STATUSES = {status: f"answers in {status} assignments" for status in ("rejected", "skipped", "expired")}
 
 
 def fits(table: Table) -> bool:
-    return table.has(_WORKER)
+    """The assignments' columns are optional in a download."""
+    return table.has(_WORKER) or all(
+        base.starting(table, prefix) for prefix in ("INPUT:", "OUTPUT:", "GOLDEN:")
+    )
 
 
 def screen(table: Table, spec: CorpusSpec) -> Table:
     table = base.without_status(table, "ASSIGNMENT:status", _STATUSES)
-    hints, goldens = (table.cells[base.starting(table, prefix)] != "" for prefix in ("HINT:", "GOLDEN:"))
+    hints, goldens = (table.cells[base.starting(table, prefix)] != "" for prefix in ("HINT:text", "GOLDEN:"))
     is_training = hints.any(axis=1)  # the right answer was shown, so it is no test
     is_control = goldens.any(axis=1) & ~is_training
     table = replace(table, controls=_marked(table.take(is_control.to_numpy().nonzero()[0]), spec))
@@ -39,7 +42,7 @@ def _marked(controls: Table, spec: CorpusSpec) -> pd.DataFrame | None:
         if golden := base.first_of(controls, "GOLDEN:" + output.partition(":")[2]):
             given, right = (controls.cells[name].map(label_key) for name in (output, golden))
             marks.append((given == right).astype(float).where(right != ""))
-    if not marks:
+    if not (marks and controls.has(_WORKER)):
         return None
     correct = pd.concat(marks, axis=1).min(axis=1)
     return pd.DataFrame({"annotator": controls.column(_WORKER, "layout"), "correct": correct}).dropna()
@@ -56,7 +59,10 @@ def id_column(table: Table) -> str | None:
 def describe(table: Table, spec: CorpusSpec) -> tuple[Table, CorpusSpec]:
     label = base.choose_question(table, base.closed_questions(table, base.starting(table, "OUTPUT:")), spec)
     inputs = base.starting(table, "INPUT:")
-    if spec.item is None and id_column(table) is None and len(inputs) > 1:  # together they are the task
+    worker = _WORKER if table.has(_WORKER) else None
+    if (
+        spec.item is None and id_column(table) is None and (len(inputs) > 1 or not worker)
+    ):  # they are the task
         spec = spec.model_copy(update={"item": join_list(inputs)})
     noise = set(table.cells) - set(inputs)
-    return base.described(table, spec, text_column, id_column(table), noise, annotator=_WORKER, label=label)
+    return base.described(table, spec, text_column, id_column(table), noise, annotator=worker, label=label)
