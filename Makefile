@@ -15,6 +15,9 @@ RESULTS_ambiguity := ambiguity --budget full --trials minilm=1,albert=1 --models
 RESULTS_boundary := boundary --budget full --models bert --conditions hard,soft,annotators
 RESULTS_metadata-hatexplain := metadata-hatexplain
 RESULTS_davidson := examples/davidson.yaml --models lr,rf,lgbm,minilm
+RESULTS_lewidi-csc := lewidi-csc --budget full
+RESULTS_lewidi-mp := lewidi-mp --budget full
+RESULTS_lewidi-convabuse := lewidi-convabuse --budget full
 
 .PHONY: setup demo study results test ui bench
 

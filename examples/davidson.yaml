@@ -3,6 +3,7 @@
 name: davidson
 cleaning: social
 long_texts: start
+pooling: first
 
 corpus:
   path: labeled_data.csv

@@ -7,6 +7,7 @@ description: >-
 
 cleaning: social
 long_texts: start
+pooling: first
 
 corpus:
   layout: long

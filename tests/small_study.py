@@ -19,6 +19,7 @@ def write_small_study(folder, change_votes=lambda votes: votes, **blocks):
         "objective": "f1_weighted",
         "cleaning": "social",
         "long_texts": "start",
+        "pooling": "first",
         "split": {"source": "published"},
         "conditions": {"majority": {}},
         "models": {"lr": {"family": "lr", "grid": {"C": [1, 0.01, 10]}}},

@@ -98,7 +98,9 @@ def test_a_store_that_an_earlier_release_wrote_opens_whole(
     }
     path = write_study(tmp_path, conditions={"pure": {"agreement": "unanimous"}}, **blocks)
     upgraded = path.read_text()
-    path.write_text(upgraded.replace("objective: f1_weighted\ncleaning: social\nlong_texts: start\n", ""))
+    path.write_text(
+        upgraded.replace("objective: f1_weighted\ncleaning: social\nlong_texts: start\npooling: first\n", "")
+    )
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "release" / "src")}
     subprocess.run([sys.executable, "-c", THEN, path], cwd=tmp_path, env=environment, check=True)
     before, asked = (

@@ -147,7 +147,7 @@ def test_refusals(run, arguments, message):
 
 
 def test_the_served_label_decides_and_a_perfect_score_is_not_certain(run, monkeypatch):
-    def predictions(predictor, inputs):
+    def predictions(predictor, inputs, asked):
         calm = inputs.table["text"].str.contains("lovely").to_numpy()[:, None]
         assert predictor.model.setup.classes[0] == "content"
         return Predictions.of(np.where(calm, [0.4, 0.3, 0.3], [0.1, 0.5, 0.4]), predictor.model.setup.classes)

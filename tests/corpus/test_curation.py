@@ -127,7 +127,7 @@ def test_a_jury_shares_each_values_weight_among_its_members():
     jury = Jury(attribute="side", weights={"left": 1, "right": 3})
     assert jury.seat(["p", "q", "r"], attributes) == {"p": 0.125, "q": 0.125, "r": 0.75}
     assert Jury(weights={"q": 2}).seat(["p", "q"], None) == {"q": 1}
-    with pytest.raises(InputError, match="unknown annotator with a head 's'"):
+    with pytest.raises(InputError, match="unknown annotator whom the model knows 's'"):
         Jury(weights={"s": 1}).seat(["p", "q"], None)
 
 

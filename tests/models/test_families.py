@@ -153,6 +153,6 @@ def test_a_model_reads_every_text_field_by_its_name(tmp_path):
     model.fit(Dataset.of(table, plain.targets, text_fields=fields), plain, Callback())
     Predictor(model).save(tmp_path)
     answers = Predictor.load(tmp_path).predict(
-        pd.DataFrame({"reply": ["awful", ""], "context": ["", "lovely"]})
+        pd.DataFrame({"reply": ["awful", "lovely"], "context": ["", "awful"]})
     )
     assert answers["label"].tolist() == ["bad", "good"]

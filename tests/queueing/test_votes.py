@@ -173,6 +173,19 @@ def test_text_stays_text_in_a_sheet_and_label_studios_export_reads_back(folder):
         command(folder, "--out", folder / "q.json")
 
 
+@pytest.mark.parametrize("item", ["item_id", None])
+def test_votes_that_come_back_from_the_sheet_join_their_items(tmp_path, item):
+    old = panel()[:60].assign(
+        item_id=lambda rows: "-x" + rows.pop("id"), text=lambda rows: "@" + rows["text"]
+    )
+    columns = {"item": item, "annotator": "who", "label": "label"}
+    queue_votes(old, 5, out=tmp_path / "q.csv", **columns)
+    new = pd.read_csv(tmp_path / "q.csv").assign(who=lambda rows: rows["rank"], label="yes")[old.columns]
+    assert new["text"].str.startswith("'@").all()
+    corpus = dissensus.read_corpus(pd.concat([old, new]), **columns)
+    assert (len(corpus.items), len(corpus.votes)) == (30, 65)
+
+
 def test_only_an_untouched_queue_is_replaced(folder):
     command(folder, "--out", folder / "q.csv")
     pd.read_csv(folder / "q.csv").assign(vote="yes").to_csv(folder / "q.csv", index=False, quoting=2)

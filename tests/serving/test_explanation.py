@@ -56,7 +56,8 @@ def test_the_planted_word_is_shown_first(family, request):
 class Additive:
     """Each listed word adds its own log-odds, times the metadata column `scale`."""
 
-    model = SimpleNamespace(setup=SimpleNamespace(columns={"scale": "number"}))
+    model = SimpleNamespace(setup=Setup(classes=("a", "b"), columns={"scale": "number"}))
+    inputs = Predictor.inputs
 
     def __init__(self, **effects):
         self.effects, self.calls = effects, []

@@ -14,7 +14,7 @@ from tests.small_study import write_small_study
 from tests.stores.homes import Copy
 
 LAST_WITHOUT_SEALS = "6c93e62991d80a2d606eebbccee35e223687a514"
-BLOCKS = {"long_texts": None, "models": {"lr": {"family": "lr", "grid": {"C": [1, 0.01]}}}}
+BLOCKS = {"long_texts": None, "pooling": None, "models": {"lr": {"family": "lr", "grid": {"C": [1, 0.01]}}}}
 
 
 @pytest.fixture(scope="session")

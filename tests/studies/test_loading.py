@@ -114,6 +114,9 @@ def test_the_conditions_of_a_2x2_design_must_fit_their_roles(tmp_path, right, wr
 
 def test_the_bundled_names_are_those_of_the_interface():
     assert set(bundled_studies()) == {
+        "lewidi-csc",
+        "lewidi-mp",
+        "lewidi-convabuse",
         "demo",
         "ambiguity",
         "boundary",

@@ -24,8 +24,8 @@ def load(path):
 @pytest.mark.parametrize(
     ("patterns", "conditions"),
     [
-        (["aaa", "bbb", "aab"], ["majority", "pure", "soft"]),
-        (["aaa", "bba"], ["majority", "soft"]),
+        (["aaa", "bbb", "aab"], ["majority", "pure", "soft", "perspectives"]),
+        (["aaa", "bba"], ["majority", "soft", "perspectives"]),
         (["aaa", "bbb"], ["majority"]),
         (["a  ", "b  "], ["majority"]),
     ],
@@ -36,7 +36,11 @@ def test_conditions_are_those_that_the_votes_support(tmp_path, patterns, conditi
 
 def test_no_pure_condition_where_the_published_test_set_has_none(tmp_path):
     frame = voted("aaa", "bbb", "aab", "bba").assign(split=["train"] * 24 + ["test"] * 24)
-    assert list(load(dissensus.init(frame, tmp_path / "s.yaml", **WIDE)).conditions) == ["majority", "soft"]
+    assert list(load(dissensus.init(frame, tmp_path / "s.yaml", **WIDE)).conditions) == [
+        "majority",
+        "soft",
+        "perspectives",
+    ]
 
 
 def test_plurality_where_majorities_are_rare(tmp_path):

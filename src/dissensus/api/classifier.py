@@ -57,7 +57,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         names, spec = tuple(map(str, self.classes_)), catalogue_model(self.model, self.budget)
         metric = Task().find_metric(self.objective, names)
         setup = Setup(
-            classes=names, cleaning=DEFAULT_CLEANING, long_texts="ends", seed=self.seed, objective=metric.name
+            classes=names,
+            cleaning=DEFAULT_CLEANING,
+            long_texts="ends",
+            pooling="trained",
+            seed=self.seed,
+            objective=metric.name,
         )
         whole = Dataset(table, votes.shares, Truth(names, votes.plurality, votes))
         train, validation = _divide(whole, self.seed)

@@ -9,7 +9,7 @@ from dissensus.serving.predictor import Predictor
 
 
 class LoadedModel:
-    """`texts` is a string, a list, a Series, or a frame with the model's input columns."""
+    """`texts` is a string, a list, a Series, or a frame with its input columns and maybe `annotator`."""
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
@@ -31,7 +31,7 @@ class LoadedModel:
         return self._predictor.predict(self._table(texts), params)
 
     def _table(self, texts: Any) -> pd.DataFrame:
-        return as_table(texts, self._predictor.model.setup.text_fields[0])
+        return as_table(texts, self._predictor.model.setup.text_fields[-1])
 
 
 def as_table(texts: Any, name: str) -> pd.DataFrame:

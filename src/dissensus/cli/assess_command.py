@@ -1,5 +1,6 @@
 """`assess`: a stored model on a second labelled corpus."""
 
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +13,9 @@ from dissensus.commas import split_list
 from dissensus.errors import InputError, listing, located
 from dissensus.outputs import check_output, head
 
-_HEADER = "section,column,slice,metric,"
+_HEADER = re.compile(
+    r"section,column,slice,metric,value,ci_low,ci_high,n(,(p_value|p_holm|n_harm(less|ful)|large))*\r?\n"
+)
 
 
 @with_column_options
@@ -40,6 +43,9 @@ def assess(
     harmless: Annotated[str, Option(metavar="A,B", help="The labels on the negative side.")] = "",
     explain: Annotated[
         bool, Option("--explain", help="Score the model's driving words against the corpus's rationales.")
+    ] = False,
+    strangers: Annotated[
+        bool, Option("--strangers", help="These annotators are not the model's, even where their ids match.")
     ] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write every figure to this CSV file.")] = None,
     home: Annotated[str, Option(metavar="DIR", help="The folder that holds the model's store.")] = "",
@@ -69,6 +75,7 @@ def assess(
         subgroups=split_list(subgroups),
         harmless=split_list(harmless),
         explain=explain,
+        strangers=strangers,
     )
     corpus = read_corpus(spec)
     say(corpus.describe())
@@ -108,4 +115,4 @@ def _check_out(out: Path, data: list[Path]) -> None:
     if not out.parent.is_dir():
         raise InputError(f"--out: there is no folder {out.parent}. Create it, or give another.")
     files = [file for path in data for file in (path.iterdir() if path.is_dir() else [path])]
-    check_output(out, "a table that assess wrote", lambda path: head(path).startswith(_HEADER), files)
+    check_output(out, "a table that assess wrote", lambda path: bool(_HEADER.match(head(path))), files)

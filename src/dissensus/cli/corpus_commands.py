@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 # Each option is a key of CorpusSpec, with its placeholder and its help. A placeholder with commas is a list.
 _PANELS = {
     "Columns": {
-        "text": ("COL", "The texts; by default the column 'text'. Several, as A,B, are joined."),
+        "text": (
+            "COL",
+            "The texts; by default the column 'text'. A,B is a pair or turns; the last is judged.",
+        ),
         "item": (
             "COL",
             "Item ids, or A,B for their parts. Else a row is an item, or with --annotator a text.",

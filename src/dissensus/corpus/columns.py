@@ -5,6 +5,18 @@ import pandas as pd
 
 from dissensus.errors import InputError
 
+RESERVED = ("item_id", "text", "split", "group", "label", "annotator")
+
+
+def field_column(name: str) -> str:
+    """Where a table of items has the text field of this name. Its `text` is all fields together."""
+    return f"source_{name}" if name in RESERVED else name
+
+
+def field_name(column: str) -> str:
+    """The name under which a user gives the text field of this column."""
+    return "text" if column == field_column("text") else column
+
 
 def plain(value: object) -> str:
     """One spelling for a category: case and stray spaces don't matter, and 1.0 is 1.

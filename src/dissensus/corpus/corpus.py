@@ -61,6 +61,7 @@ class Corpus:
     own_ids: bool = True  # false where the files have no ids, and the items are numbered as they come
     controls: pd.DataFrame | None = None  # `annotator` and `correct`, for each answer to a control task
     reading: Reading = field(default_factory=Reading)
+    text_fields: tuple[str, ...] = ()  # where `text` joins several: their own columns in `items`
 
     def describe(self) -> str:
         """What was read, in a few lines."""
@@ -75,4 +76,5 @@ class Corpus:
 
     @property
     def metadata_columns(self) -> list[str]:
-        return [name for name in self.items.columns if name not in ("item_id", "text", "split", "group")]
+        own = ("item_id", "text", "split", "group", *self.text_fields)
+        return [name for name in self.items.columns if name not in own]

@@ -12,7 +12,7 @@ from dissensus.corpus.rationales import training_masks
 from dissensus.corpus.splitting import clusters, leave_out
 from dissensus.corpus.tally import tally
 from dissensus.corpus.tasks import Task
-from dissensus.errors import InputError
+from dissensus.errors import InputError, unknown
 from dissensus.hashing import shuffle_keys
 from dissensus.stats.truth import NO_LABEL
 
@@ -46,7 +46,7 @@ def apply_condition(
     labels = task.labels(counted, classes)
     split = items["split"].copy()
 
-    reasons = {"tied vote": labels == NO_LABEL}
+    reasons = {} if condition.agreement == "any" else {"tied vote": labels == NO_LABEL}
     if condition.agreement == "unanimous":
         reasons |= {"annotators disagree": counted.disagreed, "only one vote": ~counted.unanimous}
     elif condition.agreement == "majority" and not task.threshold:
@@ -54,7 +54,7 @@ def apply_condition(
     reasons["not in the published split"] = split.isna().to_numpy()
     if condition.train_on_ties:
         held_out = split.isin(SPLITS[1:]).to_numpy()
-        tied = (labels == NO_LABEL) & ~held_out
+        tied = (labels == NO_LABEL) & (split.isna().to_numpy() if condition.agreement == "any" else ~held_out)
         cluster = clusters(items)
         added = tied & ~np.isin(cluster, cluster[held_out])
         reasons = {"tied, and its text or group is held out": tied, **reasons}
@@ -68,7 +68,7 @@ def apply_condition(
         labelled = rows["split"][rows["code"] != NO_LABEL].value_counts()
         rows = _downsample(rows, sizes or _apportion(int(condition.size), labelled), seed)
         dropped["downsampled"] = int(kept.sum()) - len(rows)
-    _check_classes(rows, classes, condition)
+    _check_classes(rows, classes, condition, task)
 
     training = (rows["split"] == "train").to_numpy()
     train_ids = rows["item_id"][training]
@@ -84,7 +84,7 @@ def apply_condition(
         )
     elif condition.target != "hard":
         targets[training] = tally(train_votes, train_ids, classes).shares
-    if not (mass := targets[training].sum(axis=0)).all():
+    if not (mass := targets[training].sum(axis=0)).all() and task.kind != "ordinal":
         raise InputError(
             f"the rule '{condition.train_rule}' gives no training item the class '{classes[mass.argmin()]}'. "
             "Choose another rule."
@@ -105,10 +105,19 @@ def _check_needs(corpus: Corpus, task: Task, condition: Condition) -> None:
             "a model trained on the votes themselves predicts their majority, and this task's threshold is "
             "not 0.5. Use the default 'target' and 'train_rule' with it."
         )
-    if (condition.target == "annotators" or condition.train_rule != "majority") and not corpus.has_annotators:
+    if (condition.by_annotator or condition.train_rule != "majority") and not corpus.has_annotators:
         raise InputError(
             f"it needs to know who cast each vote, and {corpus.name} has no annotator ids. "
             "Name the annotator column, or remove this condition."
+        )
+    if condition.target == "perspectives" and (corpus.votes["weight"] % 1).any():
+        raise InputError(f"{corpus.name} holds shares in place of single votes. Set 'target: soft'.")
+    known = [] if corpus.annotators is None else list(corpus.annotators.columns[1:])
+    if lacking := [name for name in condition.attributes if name not in known]:
+        raise InputError(f"{unknown('annotator attribute', lacking[0], known)} See 'annotator_file'.")
+    if condition.loss == "ordinal" and task.kind != "ordinal":
+        raise InputError(
+            "'loss: ordinal' needs a scale. Give the corpus 'ordinal: true', or the task 'kind: ordinal'."
         )
     if condition.agreement == "unanimous" and not corpus.counted:
         raise InputError(
@@ -142,11 +151,15 @@ def _downsample(rows: pd.DataFrame, sizes: dict[str, int], seed: int) -> pd.Data
     return pd.concat(chosen)
 
 
-def _check_classes(rows: pd.DataFrame, classes: tuple[str, ...], condition: Condition) -> None:
+def _check_classes(rows: pd.DataFrame, classes: tuple[str, ...], condition: Condition, task: Task) -> None:
     if rows.empty:
         raise InputError(
             f"no item passes 'agreement: {condition.agreement}'. Loosen it, or remove this condition."
         )
+    labelled = rows[rows["code"] != NO_LABEL]
+    grades = labelled.groupby("split")["code"].nunique().reindex(SPLITS, fill_value=0)
+    if task.kind == "ordinal" and (grades >= 2).all():  # a rare grade is learnt from its neighbours
+        return
     for code, name in enumerate(classes):
         found = rows["split"][rows["code"] == code].value_counts()
         if any(found.get(split, 0) < least for split, least in _LEAST_PER_CLASS.items()):

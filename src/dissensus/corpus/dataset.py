@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from dissensus.corpus.tasks import Task
 from dissensus.corpus.text import Cleaning, clean
 from dissensus.stats.metric import Metric
-from dissensus.stats.truth import Tally, Truth
+from dissensus.stats.truth import NO_LABEL, Tally, Truth
 
 T = TypeVar("T")
 
@@ -49,7 +49,10 @@ class Inputs:
             map("\n".join, zip(*(self.table[name].tolist() for name in self.text_fields), strict=True))
         )
 
-    def texts(self, cleaning: Cleaning) -> list[str]:
+    def texts(self, cleaning: Cleaning, name: str | None = None) -> list[str]:
+        """Cleaned: of one field, or of all together."""
+        if name is not None and self.text_fields != (name,):
+            return self.derive((cleaning, name), lambda: [clean(text, cleaning) for text in self.table[name]])
         return self.derive(cleaning, lambda: [clean(text, cleaning) for text in self.raw_texts])
 
 
@@ -80,7 +83,9 @@ class Dataset(Inputs):
 
     def class_weights(self, rule: str | None) -> np.ndarray:
         mass = self.targets.sum(axis=0)
-        return mass.mean() / mass if rule == "balanced" else np.ones_like(mass)
+        return (
+            mass.mean() / np.where(mass > 0, mass, mass.mean()) if rule == "balanced" else np.ones_like(mass)
+        )
 
 
 def build_dataset(
@@ -90,10 +95,13 @@ def build_dataset(
     task: Task,
     labels: Sequence[str],
     heads: Sequence[str] = (),
+    text_fields: tuple[str, ...] = ("text",),
+    annotators: pd.DataFrame | None = None,
 ) -> Dataset:
-    """A condition's `rows` of one split, with the corpus's items, votes and labels."""
+    """A condition's `rows` of one split, with the corpus's items, votes, labels and annotators."""
     table = rows[["item_id"]].merge(items, on="item_id")
-    dataset = Dataset(table, np.stack(rows["target"]), task.truth(table, votes, labels))
+    truth = task.truth(table, votes, labels, annotators)
+    dataset = Dataset(table, np.stack(rows["target"]), truth, text_fields=text_fields)
     if heads:
         votes = task.map_votes(votes, labels)
         places = pd.Index(table["item_id"]).get_indexer(votes["item_id"])
@@ -113,11 +121,14 @@ class Holdout:
     """A split that is held out. A model in use meets all of its items, whichever its condition keeps."""
 
     whole: Dataset  # its targets are the vote shares
-    kept: np.ndarray
+    kept: np.ndarray  # those of the condition that have a label
 
     @classmethod
-    def of(cls, items: pd.DataFrame, truth: Truth, kept_ids: pd.Series) -> Self:
-        return cls(Dataset(items, truth.votes.shares, truth), items["item_id"].isin(kept_ids).to_numpy())
+    def of(
+        cls, items: pd.DataFrame, truth: Truth, kept_ids: pd.Series, text_fields: tuple[str, ...] = ("text",)
+    ) -> Self:
+        kept = items["item_id"].isin(kept_ids).to_numpy() & (truth.labels != NO_LABEL)
+        return cls(Dataset(items, truth.votes.shares, truth, text_fields=text_fields), kept)
 
     @cached_property
     def truth(self) -> Truth:

@@ -1,4 +1,4 @@
-"""Juries: which annotators' heads answer for a model, and with what weight."""
+"""Juries: which annotators answer for a model, and with what weight."""
 
 from collections.abc import Sequence
 
@@ -17,15 +17,15 @@ class Jury(Settings):
     weights: dict[str, PositiveFloat] = Field(min_length=1)
 
     def seat(self, heads: Sequence[str], attributes: pd.DataFrame | None) -> dict[str, float]:
-        """The weight of each juror among the annotators who have a head. The weights add up to 1."""
+        """The weight of each juror among `heads`, whom the model knows. The weights add up to 1."""
         if self.attribute is None:
-            values, kind, wanted = pd.Series(heads, heads), "annotator with a head", self.weights
+            values, kind, wanted = pd.Series(heads, heads), "annotator whom the model knows", self.weights
         else:
             known = pd.DataFrame() if attributes is None else attributes.set_index("annotator")
             if self.attribute not in known:
                 raise InputError(unknown("annotator attribute", self.attribute, known.columns))
             values = as_categories(known[self.attribute].reindex(heads))
-            kind = f"{self.attribute} of an annotator with a head"
+            kind = f"{self.attribute} of an annotator whom the model knows"
             wanted = {plain(value): weight for value, weight in self.weights.items()}
         seats: dict[str, float] = {}
         for value, weight in wanted.items():

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from dissensus.corpus.readers.spelling import label_key
-from dissensus.corpus.tally import tally
+from dissensus.corpus.tally import panels, tally
 from dissensus.errors import InputError, listing, located, unknown
 from dissensus.settings import Settings
 from dissensus.stats.metric import Metric
@@ -71,12 +71,21 @@ class Task(Settings):
         positive = classes.index(name)
         return np.where(counted.shares[:, positive] >= share - 1e-9, positive, 1 - positive)
 
-    def truth(self, items: pd.DataFrame, votes: pd.DataFrame, labels: Sequence[str]) -> Truth:
-        """Of `items`, in their order. `votes` and `labels` are the corpus's, and may cover more items."""
-        classes = self.class_names(labels)
-        counted = tally(self.map_votes(votes, labels), items["item_id"], classes)
+    def truth(
+        self,
+        items: pd.DataFrame,
+        votes: pd.DataFrame,
+        labels: Sequence[str],
+        annotators: pd.DataFrame | None = None,
+    ) -> Truth:
+        """Of `items`, in their order. The rest is the corpus's, and may cover more items."""
+        classes, votes = self.class_names(labels), self.map_votes(votes, labels)
+        counted, cast = (
+            tally(votes, items["item_id"], classes),
+            panels(votes, items["item_id"], classes, annotators),
+        )
         groups = items["group"].to_numpy(object) if "group" in items else None
-        return Truth(classes, self.labels(counted, classes), counted, groups, self.kind == "ordinal")
+        return Truth(classes, self.labels(counted, classes), counted, groups, self.kind == "ordinal", cast)
 
     def class_of(self, labels: Sequence[str]) -> dict[str, str]:
         """For each of the corpus's `labels`."""

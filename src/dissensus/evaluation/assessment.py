@@ -1,17 +1,19 @@
 """Score a model on a corpus. Whatever can be refused is refused before the first prediction."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from dissensus.console import LiveLine
+from dissensus.corpus.columns import field_name
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.rationales import marked_tokens
 from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
 from dissensus.corpus.tasks import find_label
 from dissensus.errors import InputError, listing, located
+from dissensus.evaluation.annotators import GroupScore, annotator_metric, group_scores
 from dissensus.evaluation.baseline import class_shares, constant_predictions, evaluate_baseline
 from dissensus.evaluation.explanations import MEASURES, post_scores
 from dissensus.evaluation.label_map import Entry, LabelMap, map_labels
@@ -41,6 +43,7 @@ class Request:
     subgroups: Sequence[str] = ()
     harmless: Sequence[str] = ()
     explain: bool = False
+    strangers: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Assessment:
     subgroups: SubgroupFigures | None
     rivals: dict[str, dict[str, Estimate]]  # the other models' headline scores
     contrasts: list[Contrast]  # each of those minus this model's
+    groups: list[GroupScore]  # of annotators
+    known: tuple[int, int] | None  # for a model of perspectives: how many annotators it knows, of how many
 
 
 def assess_model(
@@ -89,8 +94,16 @@ def assess_model(
         members = memberships(corpus, request.subgroups) if request.subgroups else None
     marked = _rationales(corpus, items) if request.explain else {}
 
-    scored = _scored(predictor, label_map, selection)
-    truth = selection.truth
+    truth, cast = selection.truth, selection.truth.panels
+    if cast and request.strangers:
+        people = None if cast.attributes is None else cast.attributes.rename(lambda name: f"\n{name}")
+        truth = replace(
+            truth, panels=(cast := replace(cast, annotators="\n" + cast.annotators, attributes=people))
+        )
+        selection = replace(selection, truth=truth)
+    scored = _scored(predictor, label_map, selection, corpus)
+    names = pd.Index(cast.annotators).unique() if cast and predictor.model.setup.perspectives else None
+    known = None if names is None else (int(names.isin(predictor.model.people.index).sum()), len(names))
     metrics = metrics_for(truth.classes, truth.ordinal)
     baseline = Scored(truth, constant_predictions(class_shares(truth, False), truth, metrics["accuracy"]))
     results = [
@@ -103,7 +116,13 @@ def assess_model(
     ]
     headline = [
         name
-        for name in dict.fromkeys([*task.headline_metrics, predictor.model.setup.objective])
+        for name in dict.fromkeys(
+            [
+                *task.headline_metrics,
+                predictor.model.setup.objective,
+                *([annotator_metric(truth).name] if known else []),
+            ]
+        )
         if name in metrics
     ]
     correct, measures = scored.labelled.correct, {}
@@ -123,18 +142,30 @@ def assess_model(
         if members is None
         else measure_subgroups(members, pd.Index(selection.items["item_id"]), scored, harmless)
     )
-    rivals = {name: _scored(other, maps[name], selection) for name, other in (others or {}).items()}
+    rivals = {name: _scored(other, maps[name], selection, corpus) for name, other in (others or {}).items()}
     compared = [metrics[name] for name in headline]
     contrasts = [row for metric in compared for row in _contrasts(metric, scored, rivals)]
     scores = {name: evaluate(rival, compared) for name, rival in rivals.items()}
-    return Assessment(label_map, selection, results, headline, figures, scores, contrasts)
-
-
-def _scored(predictor: Predictor, label_map: LabelMap, selection: Selection) -> Scored:
-    batches = map(predictor.inputs, _batches(selection.items, _BATCH_ITEMS, "Predicting"))
-    return Scored(
-        selection.truth, label_map.apply(Predictions.joined(list(map(predictor.predictions, batches))))
+    return Assessment(
+        label_map, selection, results, headline, figures, scores, contrasts, group_scores(scored), known
     )
+
+
+def _scored(predictor: Predictor, label_map: LabelMap, selection: Selection, corpus: Corpus) -> Scored:
+    items, cast, fields = selection.items, selection.truth.panels, predictor.model.setup.text_fields
+    if fields[1:] and not set(fields) <= set(corpus.text_fields):  # other names go by their order
+        if len(fields) != len(corpus.text_fields):
+            raise InputError(
+                f"the model reads {listing(map(field_name, fields))}. Name {len(fields)} columns with --text."
+            )
+        items = items.assign(
+            **{own: items[given] for own, given in zip(fields, corpus.text_fields, strict=True)}
+        )
+    parts = [
+        predictor.on_votes(batch, cast and cast[batch.index.to_numpy()])
+        for batch in _batches(items, _BATCH_ITEMS, "Predicting")
+    ]
+    return Scored(selection.truth, label_map.apply(Predictions.joined(parts)))
 
 
 def _same_labels(name: str, other: Predictor, corpus: Corpus, request: Request, first: LabelMap) -> LabelMap:

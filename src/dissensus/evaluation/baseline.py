@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.decisions import DecisionSpec
 from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.metrics import metrics_for
+from dissensus.stats.panels import Panels
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.scores import evaluate
 from dissensus.stats.truth import Truth
@@ -29,10 +31,24 @@ def constant_predictions(
         elif (truth.labelled.labels == index).mean() < (spec.precision or 0):
             order.remove(index)
     answers = [replace(given, decisions=np.full(len(truth), decision)) for decision in order]
-    if objective.needs != "decisions":
+    if objective.needs != "decisions" and not objective.costs:
         return answers[0]
     merits = [objective.merit(objective.value(Scored(truth, answer))) for answer in answers]
     return answers[0 if max(merits) == 1 else merits.index(max(merits))]
+
+
+def habits(source: Truth, asked: Panels, costs: np.ndarray | None = None) -> Panels:
+    """Each annotator's commonest vote in `source`, or the answer with the least `costs` on their votes.
+
+    A stranger gets that of all votes together.
+    """
+    assert source.panels is not None
+    people, names = pd.factorize(source.panels.annotators)
+    counts = np.zeros((len(names) + 1, len(source.classes)))
+    np.add.at(counts, (people, source.panels.labels), 1)
+    counts[-1] = counts.sum(axis=0)
+    usual = counts.argmax(axis=1) if costs is None else (counts @ costs.T).round(9).argmin(axis=1)
+    return replace(asked, labels=usual[pd.Index(names).get_indexer(asked.annotators)], probabilities=None)
 
 
 def class_shares(truth: Truth, of_votes: bool) -> np.ndarray:
@@ -47,7 +63,9 @@ def evaluate_baseline(scored: Scored, source: Truth) -> dict[str, Estimate]:
     scores: dict[str, Estimate] = {}
     for of_votes in (False, True):
         given = replace(
-            _constant(class_shares(source, of_votes), scored.truth), decisions=scored.predictions.decisions
+            _constant(class_shares(source, of_votes), scored.truth),
+            decisions=scored.predictions.decisions,
+            views=scored.predictions.views,
         )
         metrics = metrics_for(source.classes, scored.truth.ordinal).values()
         scores |= evaluate(

@@ -1,6 +1,7 @@
 """The corpus's held-out items as arrays, in one order for every condition and model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from dissensus.corpus.tasks import Task
-from dissensus.evaluation.baseline import class_shares, constant_predictions
+from dissensus.evaluation.baseline import class_shares, constant_predictions, habits
 from dissensus.evaluation.results import Evaluation, StudyResults
 from dissensus.stats.bootstrap import Bootstrap
 from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.metrics import metrics_for
+from dissensus.stats.panels import Panels
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.truth import Truth
 
@@ -31,7 +33,7 @@ class Part:
         self.samples: dict[str, Truth] = {}  # with a label for the condition's items alone
         shared: dict[tuple, Truth] = {}
         for name, curated in corpus.conditions.items():
-            whole = self.task(name).truth(self.items, self.votes, corpus.classes)
+            whole = self.task(name).truth(self.items, self.votes, corpus.classes, corpus.annotators)
             own = whole.labelling(self.item_ids.isin(curated.labels["item_id"]))
             self.populations[name], self.samples[name] = (
                 shared.setdefault((repr(self.task(name)), truth.labels.tobytes()), truth)
@@ -104,7 +106,11 @@ class HeldOut(Part):
             shares = class_shares(self.training(condition), objective.needs == "votes")
             given = constant_predictions(shares, truth, objective, self.study.decision_among(truth.classes))
             item_ids = self.validation.item_ids.append(self.item_ids)
-            table = given[np.zeros(len(item_ids), int)].to_table().assign(item_id=item_ids)
+            given = given[np.zeros(len(item_ids), int)]
+            if self.study.conditions[condition].target == "perspectives":  # it too is told who votes
+                asked = [part.panels for part in (truth, self.samples[condition]) if part.panels]
+                given = replace(given, views=habits(self.training(condition), Panels.joined(asked)))
+            table, given = given.to_table().assign(item_id=item_ids), given[np.arange(len(truth))]
             self._baselines[condition] = Evaluation(
                 condition, self.study.baseline, objective.value(Scored(truth, given)), table
             )

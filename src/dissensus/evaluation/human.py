@@ -49,9 +49,8 @@ def _reference(held: HeldOut, conditions: list[str], votes: HeldOutVotes) -> Hum
         held.objective(conditions[0]),
         metrics_for(held.samples[conditions[0]].classes, ordinal=True),
     )
-    main = (
-        objective if objective.needs == "decisions" and objective.name != "accuracy" else metrics["f1_macro"]
-    )
+    usual = metrics["mae" if objective.ordinal else "f1_macro"]
+    main = objective if objective.needs == "decisions" and objective.name != "accuracy" else usual
 
     def draws(model: Predictions | None) -> dict[str, np.ndarray]:
         return {

@@ -1,7 +1,7 @@
 """Which of a corpus's labels stand for which of a model's classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,10 +35,7 @@ class LabelMap:
         covers = np.array(
             [[name in members for members in self.model_classes.values()] for name in own.classes]
         )
-        summed = own.raw @ covers, own.probabilities @ covers
-        return Predictions(
-            self.classes, *summed, covers.argmax(axis=1)[own.decisions], needs_review=own.needs_review
-        )
+        return replace(own.mapped(self.classes, covers), needs_review=own.needs_review)
 
 
 def map_labels(entries: Sequence[Entry], labels: Sequence[str], classes: Sequence[str]) -> LabelMap:

@@ -31,6 +31,7 @@ class CuratedCorpus:
     notes: list[str] = field(default_factory=list)
     leak_screen: dict[str, float] = field(default_factory=dict)  # each metadata column's AUC on its own
     subgroups: pd.DataFrame | None = None  # of the test items: `item_id`, `column`, `subgroup`
+    annotators: pd.DataFrame | None = None  # as in Corpus
 
 
 @dataclass(frozen=True)

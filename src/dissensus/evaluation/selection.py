@@ -30,7 +30,7 @@ class Selection:
 def select_items(corpus: Corpus, task: Task, part: str | None, learnt: pd.Series | None) -> Selection:
     """The items of the published `part`, without those that copy one of the `learnt` texts."""
     items = corpus.items.sort_values("item_id", ignore_index=True)
-    truth, reasons = task.truth(items, corpus.votes, corpus.classes), {}
+    truth, reasons = task.truth(items, corpus.votes, corpus.classes, corpus.annotators), {}
     if part is not None:
         split = _published_part(items, part)
         reasons[f"outside the published {split} part"] = (items["split"] != split).to_numpy()

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from dissensus.evaluation.annotators import GroupScore, champion_groups
 from dissensus.evaluation.choice import rank_conditions
 from dissensus.evaluation.comparisons import (
     choice_contrasts,
@@ -41,6 +42,7 @@ class Analysis(HeldOut):
         self.seeds = seed_scores(self)
         self.review = [found for cell in self.cells.values() if (found := review_figures(self, cell))]
         self.subgroups = champion_subgroups(self)
+        self.annotator_groups = champion_groups(self)
         self.duels = [duel(self, found) for found in results.incumbents if found.condition in self.champions]
         self.contrasts = [
             *corrected([found.test.contrast for found in self.duels if found.test]),
@@ -89,4 +91,6 @@ class Analysis(HeldOut):
         contrasts["leaking"] = contrasts[["condition", "versus_condition"]].isin(leaking).any(axis=1)
         tables = {"results": tidy(self.scores, Score), "contrasts": contrasts, "costs": cost_table(self)}
         tables |= {"review": review_frame(self.review)} if self.review else {}
+        if groups := {c: tidy(rows, GroupScore) for c, rows in self.annotator_groups.items() if rows}:
+            tables["annotators"] = pd.concat(groups, names=["condition"]).reset_index("condition")
         return tables | ({"subgroups": subgroup_frame(self, self.subgroups)} if self.subgroups else {})

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from dissensus.corpus.conditions import Loss
 from dissensus.corpus.dataset import Dataset, Holdout, Inputs
 from dissensus.corpus.text import Cleaning, LongTexts
 from dissensus.models.family import Family
 from dissensus.settings import Settings
 from dissensus.stats.metric import Metric
 from dissensus.stats.metrics import metrics_for
+from dissensus.stats.panels import Panels
 
 FIRST_OBJECTIVE = "f1_weighted"  # of all that format 1 stored, and so left out of keys
 
@@ -24,15 +27,24 @@ class Setup(Settings):
     text_fields: tuple[str, ...] = ("text",)
     cleaning: Cleaning = "social"
     long_texts: LongTexts = "start"
+    pooling: Literal["trained", "first"] = "first"
     columns: dict[str, Literal["number", "category"]] = {}
     text_statistics: bool = False
     annotators: tuple[str, ...] = ()  # each gets a head of their own
+    perspectives: bool = False  # each annotator gets a few parameters of their own
+    attributes: tuple[str, ...] = ()  # of annotators, which get such parameters too
+    loss: Loss = "cross-entropy"
     seed: int = 0
     objective: str = FIRST_OBJECTIVE  # what early stopping and a cascade go by
 
     @property
     def input_columns(self) -> list[str]:
         return [*self.text_fields, *self.columns]
+
+    @property
+    def optional_columns(self) -> list[str]:
+        """Those that say whose view is wanted."""
+        return ["annotator", *self.attributes] if self.perspectives or self.annotators else []
 
     @property
     def metric(self) -> Metric:
@@ -115,6 +127,29 @@ class Model(ABC):
     @abstractmethod
     def predict_proba(self, inputs: Inputs) -> np.ndarray:
         """Uncalibrated probabilities, items by classes."""
+
+    def predict_views(self, inputs: Inputs, asked: Panels) -> tuple[np.ndarray, np.ndarray]:
+        """`predict_proba`, and the same for each entry of `asked`. By default all get the one answer."""
+        raw = self.predict_proba(inputs)
+        return raw, raw[asked.items]
+
+    @property
+    def people(self) -> pd.DataFrame:
+        """The annotators whom it knows, as the index, with the attributes that it has learnt from."""
+        return pd.DataFrame(index=pd.Index(self.setup.annotators, name="annotator"))
+
+    def predict_votes(self, items: Dataset) -> tuple[np.ndarray, Panels | None]:
+        """`predict_proba` and, if it has learnt perspectives, the same for each vote on the items."""
+        if not self.setup.perspectives or (cast := items.truth.panels) is None:
+            return self.predict_proba(items), None
+        raw, views = self.predict_views(items, cast)
+        return raw, cast.answered(views)
+
+    def predict_validation_votes(self, validation: Holdout) -> tuple[np.ndarray, Panels | None]:
+        """`predict_votes` as `predict_validation` is to `predict_proba`."""
+        if self.setup.perspectives:
+            return self.predict_votes(validation.whole)
+        return self.predict_validation(validation), None
 
     def predict_unseen(self, validation: Dataset) -> np.ndarray:
         """For the validation items that `fit` was given, as if it had not learnt from them."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ from dissensus.models.neural.checkpoints import (
     examine,
     load_checkpoint,
     resolve_revision,
+    trained_for_mean,
     without_decoder,
 )
 from dissensus.models.neural.encoder_body import EncoderBody
 from dissensus.models.neural.model import LONGEST, NeuralModel, NeuralSettings
 from dissensus.models.neural.network import Body
+from dissensus.models.neural.pairs import PairTemplate
 
 _TOKENIZER_AND_HEAD_BYTES = 3_000_000
 
@@ -32,6 +35,7 @@ class EncoderSettings(NeuralSettings):
     checkpoint: str
     revision: str | None = None  # a branch, tag or commit of an encoder that is given by name
     rationale_weight: NonNegativeFloat = 1.0  # where the condition has rationales
+    frozen_embeddings: bool = False  # they are most of a small multilingual encoder's weights
 
 
 class EncoderModel(NeuralModel):
@@ -54,7 +58,11 @@ class EncoderModel(NeuralModel):
     def new_body(self, train: Inputs) -> Body:
         self.settings = self.settings.model_copy(update=self.resolved_settings())
         self.pooling = examine(*self._source).pooling
+        if self.setup.pooling == "trained" and trained_for_mean(*self._source):
+            self.pooling = "mean"
         self.tokenizer, encoder = load_checkpoint(*self._source)
+        if self.settings.frozen_embeddings:
+            encoder.get_input_embeddings().requires_grad_(False)
         self.config, self.spellable = encoder.config, tokenizing.spellable_tokens(self.tokenizer)
         return EncoderBody(encoder, self.pooling)
 
@@ -75,20 +83,34 @@ class EncoderModel(NeuralModel):
         return EncoderBody(without_decoder(model) if stored else model, self.pooling)
 
     def tokenize(self, inputs: Inputs) -> list[np.ndarray]:
-        def split() -> list[np.ndarray]:
+        def ids_of(name: str | None) -> list[list[int]]:
             # A text that spells out "[SEP]" or "<pad>" is only text.
-            found = self.tokenizer(
-                self._texts(inputs), split_special_tokens=True, return_attention_mask=False
-            )
-            return [np.array(ids or [0]) for ids in found["input_ids"]]
+            options = {"split_special_tokens": True, "return_attention_mask": False}
+            return self.tokenizer(self._texts(inputs, name), add_special_tokens=not name, **options)[
+                "input_ids"
+            ]
+
+        def split() -> list[np.ndarray]:
+            if self._pair is None:
+                return [np.array(ids or [0]) for ids in ids_of(None)]
+            return list(map(self._pair.join, zip(*map(ids_of, self.setup.text_fields), strict=True)))
 
         settings = self.settings
         return inputs.derive(
             (settings.checkpoint, settings.revision, self.setup.cleaning, *self.spellable), split
         )
 
+    @cached_property
+    def _pair(self) -> PairTemplate | None:
+        return PairTemplate.of(self.tokenizer) if len(self.setup.text_fields) > 1 else None
+
+    def _shortened(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        if self._pair:
+            sequences = [self._pair.spare_judged(ids, self._length) for ids in sequences]
+        return super()._shortened(sequences)
+
     def rationale_masks(self, train: Dataset) -> list[np.ndarray]:
-        if train.rationale_masks is None or not self.settings.rationale_weight:
+        if train.rationale_masks is None or self._pair or not self.settings.rationale_weight:
             return []
         offsets, spell = tokenizing.token_offsets(self.tokenizer, self._texts(train)), self._speller()
         masks = [
@@ -113,8 +135,8 @@ class EncoderModel(NeuralModel):
     def _source(self) -> tuple[str, str | None]:
         return self.settings.checkpoint, resolve_revision(self.settings.checkpoint, self.settings.revision)
 
-    def _texts(self, inputs: Inputs) -> list[str]:
-        return list(map(self._speller(), inputs.texts(self.setup.cleaning)))
+    def _texts(self, inputs: Inputs, name: str | None = None) -> list[str]:
+        return list(map(self._speller(), inputs.texts(self.setup.cleaning, name)))
 
     def _speller(self) -> Callable[[str], str]:
         """From a cleaned text to the one that the tokeniser gets."""

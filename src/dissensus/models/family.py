@@ -6,6 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from dissensus.errors import InputError, first_line, unknown
 
 ENTRY_POINTS = "dissensus.families"
+POOLING_FILE = "1_Pooling/config.json"  # in a checkpoint of sentence-transformers
 
 
 @dataclass(frozen=True)
@@ -15,23 +16,33 @@ class Family:
     epochs: bool = False  # it is scored after each epoch, and can be stopped early or pruned
     gpu: bool = False  # it uses one where there is one
     annotators: bool = False  # it can have a head per annotator
+    perspectives: bool = False  # it can learn each annotator's view, and has `predict_views`
+    pretrained: bool = False  # it starts from a checkpoint, which may say how its states are pooled
     members: bool = False  # it is made of other models of the study
     objective: bool = False  # each fit goes by the objective, early stopping apart
+
+    @property
+    def study_keys(self) -> list[str]:
+        """Those that only some families go by, and that so stay out of the others' keys."""
+        return ["long_texts"] * self.epochs + ["pooling"] * self.pretrained
 
     def load(self) -> type:
         return EntryPoint("", self.location, ENTRY_POINTS).load()
 
 
-NEURAL = Family(packages=("torch", "safetensors"), epochs=True, gpu=True, annotators=True)
+NEURAL = Family(packages=("torch", "safetensors"), epochs=True, gpu=True, annotators=True, perspectives=True)
 FAMILIES = {
-    "lr": Family("dissensus.models.lr:LogisticModel", ("safetensors",)),
+    "lr": Family("dissensus.models.lr:LogisticModel", ("safetensors",), perspectives=True),
     "rf": Family("dissensus.models.rf:ForestModel", ("skops",)),
     "lgbm": Family("dissensus.models.lgbm:BoostedModel", ("lightgbm",)),
     "gru": replace(NEURAL, location="dissensus.models.gru:GruModel"),
     "encoder": replace(
-        NEURAL, location="dissensus.models.encoder:EncoderModel", packages=(*NEURAL.packages, "transformers")
+        NEURAL,
+        location="dissensus.models.encoder:EncoderModel",
+        packages=(*NEURAL.packages, "transformers"),
+        pretrained=True,
     ),
-    "ensemble": Family("dissensus.models.ensemble:EnsembleModel", members=True),
+    "ensemble": Family("dissensus.models.ensemble:EnsembleModel", members=True, perspectives=True),
     "cascade": Family("dissensus.models.cascade:CascadeModel", members=True, objective=True),
 }
 

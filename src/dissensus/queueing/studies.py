@@ -72,7 +72,9 @@ def new_texts(
         if frame is not None:
             frame_cells(frame).to_parquet(path := Path(scratch) / "DataFrame.parquet", index=False)
             spec = spec.model_copy(update={"path": path})
-        chunks = read_rows(spec, predictor.column_kinds, with_text=False)
+        chunks = read_rows(
+            spec, predictor.column_kinds, with_text=False, fields=predictor.model.setup.text_fields
+        )
         queue = rank_new(predictor, chunks, known, budget)
     if len(queue.rows):
         with _opened(existing_home(home), study, create=False) as store:

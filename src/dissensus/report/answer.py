@@ -114,7 +114,8 @@ def _headline(analysis: Analysis, best: Evaluation) -> Table:
         ]
         rows.append(["one annotator", "", human.annotator[name]])
     size = counted(len(metric.counted(analysis.in_use(best)).truth), "test item")
-    caption = f"On the {size} of {_task(analysis, best)}" + (
+    told = metric.needs == "votes" and analysis.study.conditions[best.condition].target == "perspectives"
+    caption = f"On the {size} of {_task(analysis, best)}{', told who votes' * told}" + (
         "" if metric.higher_is_better else "; lower is better"
     )
     return Table("headline", caption, ["Who", *header[1:]], rows, strong_rows=(0,))

@@ -12,6 +12,7 @@ from dissensus.evaluation.rows import tidy
 from dissensus.evaluation.subgroups import SubgroupRow
 from dissensus.render.formats import counted, joined
 from dissensus.render.table import Cell, Difference, Table, to_text
+from dissensus.report.sections.annotators import group_table
 from dissensus.report.sections.subgroups import subgroup_table
 from dissensus.report.shared import class_table
 from dissensus.report.wording import measure_name, paired_cells
@@ -26,6 +27,10 @@ def as_frame(assessment: Assessment) -> pd.DataFrame:
     frame = tidy(assessment.results, Result)
     if assessment.contrasts:
         frame = pd.concat([frame, _versus_frame(assessment)], ignore_index=True)
+    if groups := [
+        Result("annotators", g.attribute, g.group, g.metric, g.estimate, g.votes) for g in assessment.groups
+    ]:
+        frame = pd.concat([frame, tidy(groups, Result)], ignore_index=True)
     if assessment.subgroups is None:
         return frame
     more = tidy(list(assessment.subgroups.rows()), SubgroupRow).rename(columns={"subgroup": "slice"})
@@ -50,6 +55,11 @@ def as_text(assessment: Assessment) -> str:
     selection = assessment.selection
     lines = [f"Scored {counted(len(selection.truth.rows), 'item')}. Brackets are 95% confidence intervals."]
     lines += [f"  Left out: {count:,} {reason}" for reason, count in selection.left_out.items()]
+    if known := assessment.known:
+        lines.append(
+            f"  The model is told who votes, and knows {known[0]:,} of the {known[1]:,} annotators by id."
+            + " If these are other people, add --strangers." * bool(known[0])
+        )
     if too_few_groups(selection.truth.labelled.groups):
         lines.append(f"  The items are in fewer than {LEAST_GROUPS} groups, so there are no intervals.")
     return "\n\n".join(["\n".join(lines), *map(to_text, _tables(assessment))])
@@ -96,6 +106,8 @@ def _tables(assessment: Assessment) -> Iterator[Table]:
     for column in dict.fromkeys(result.column for result in section("by")):
         rows = [[found.slice, found.n, found.estimate] for found in section("by") if found.column == column]
         yield Table("by", f"By {excerpt(column)}", ["Value", "Items", "Accuracy"], rows)
+    if assessment.groups:
+        yield group_table(assessment.groups, "annotators", "By the annotators' attributes")
     if assessment.subgroups:
         yield subgroup_table(assessment.subgroups, "subgroups", "By subgroup")
     if explanations := section("explanations"):

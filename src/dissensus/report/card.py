@@ -60,7 +60,7 @@ def _markdown(part: Part) -> str:
 
 
 def _summary(held: HeldOut, evaluation: Evaluation, own: Truth) -> str:
-    columns = ["text", *held.study.conditions[evaluation.condition].metadata]
+    columns = [*(held.study.text_fields or ["text"]), *held.study.conditions[evaluation.condition].metadata]
     made_of = f" of {joined(evaluation.members)}" if evaluation.members else ""
     # An encoder's folder is named without the path that leads to it.
     settings = ", ".join(
@@ -166,6 +166,11 @@ def _limits(results: StudyResults, candidate: Candidate, figures: Figures, whole
     if ("disagreed", "accuracy") in figures:
         limits[-1] += (
             f" Where annotators disagreed, its accuracy is {figures['disagreed', 'accuracy'][0].value:.0%}."
+        )
+    if study.conditions[evaluation.condition].target == "perspectives":
+        limits.append(
+            "It holds its annotators' ids and voting habits, and the attributes that its condition names. "
+            "Its scores against the votes are for named annotators. Without one it answers for all."
         )
     if evaluation.cleaning == "social":
         limits.append(

@@ -19,10 +19,12 @@ _KEPT = {
     "unanimous": "items on which two annotators or more all agree",
     "majority": "items on which one class has over half of the votes",
     "plurality": "items on which one class has the most votes",
+    "any": "every item, with or without a majority",
 }
 _TARGETS = {
     "soft": "learns the vote shares",
     "annotators": "learns each annotator's votes with a head of their own",
+    "perspectives": "learns each annotator's view, and is told who cast the votes that it is scored against",
 }
 _RULES = {"dawid-skene": "training labels by Dawid-Skene", "mace": "training labels by MACE"}
 
@@ -39,6 +41,10 @@ def describe_condition(study: Study, name: str) -> list[str]:
             f"sampled down to {f'the size of {size}' if isinstance(size, str) else f'{size:,} items'}"
         )
     parts += filter(None, [_RULES.get(condition.train_rule), _TARGETS.get(condition.target)])
+    if condition.attributes:
+        parts.append(f"also sees the annotators' {', '.join(condition.attributes)}")
+    if condition.loss == "ordinal":
+        parts.append("lr and networks have an ordinal loss")
     if condition.rationales:
         parts.append("an encoder also learns which words the annotators marked")
     if condition.train_on_ties:

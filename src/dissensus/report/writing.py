@@ -10,6 +10,7 @@ from dissensus.render.plotting import embed, fix_layout
 from dissensus.render.table import Table, to_frame, to_markdown, write_csv
 from dissensus.report.answer import advice, caveats
 from dissensus.report.study_report import Report
+from dissensus.report.submission import write_submission
 
 _MOST_FINDINGS = 5
 
@@ -22,6 +23,8 @@ def write_report(results: StudyResults, folder: Path) -> Path:
     for name, frame in report.frames.items():
         write_csv(frame, folder / f"{name}.csv")
     _write_tables(list(report.tables.values()), title, results.corpus.simulated, folder)
+    if submission := results.study.report.submission:
+        write_submission(report.analysis, submission, folder / "submission")
     images = {}
     for name, plot in report.figures.items():
         fix_layout(plot.figure)

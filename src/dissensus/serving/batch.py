@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from dissensus.corpus.readers.unlabelled import Rows, read_rows, with_free_names
 from dissensus.corpus.spec import CorpusSpec
+from dissensus.serving.asking import ANNOTATOR, known_names
 from dissensus.serving.explanation import Word, driving_words, word_weights
 from dissensus.serving.predictor import Predictor
 from dissensus.serving.progress import Progress
 from dissensus.serving.writing import EXPLANATION, check_answers_file, write_answers
+from dissensus.stats.predictions import class_columns
 
 _BATCH_ROWS = 2_000
 _EXPLAINED_BATCH_ROWS = 100  # each word costs as much as a row
@@ -27,10 +29,14 @@ def score_file(
     keep: Sequence[str] = (),
     with_text: bool = True,
     explain: bool = False,
+    annotator: str | None = None,
 ) -> Progress:
-    """Write an answer for each row of the files in `spec` to `out`."""
+    """Write an answer for each row of the files in `spec` to `out`. `annotator` names a column."""
     check_answers_file(out, spec)
-    chunks = read_rows(spec, predictor.column_kinds, keep, with_text)
+    setup = predictor.model.setup
+    whom = {ANNOTATOR: annotator, **{name: name for name in setup.attributes}} if annotator else {}
+    keep = [*filter(None, [annotator]), *keep]
+    chunks = read_rows(spec, predictor.column_kinds, keep, with_text, setup.text_fields, whom)
     first = next(chunks)  # a wrong column is refused before any folder is made
     with Progress() as progress:
         write_answers(out, _answered(predictor, chain([first], chunks), params, explain, progress))
@@ -53,8 +59,12 @@ def _answered(
             batches.append(predictor.predict(batch, params))
             if explain:
                 explanations += map(_explanation, word_weights(predictor, batch))
-            progress.add(batch["text"], batches[-1])
-        answers = pd.concat(batches).astype({"label": "str"})
+            progress.add(batch["text"], batches[-1], len(predictor.model.setup.text_fields))
+            if ANNOTATOR in batch:
+                progress.strangers += known_names(batch[ANNOTATOR], predictor.model.people).count(None)
+        answers = pd.concat(batches).astype(
+            dict.fromkeys(["label", *class_columns("view_of", predictor.panel)], "str")
+        )
         columns = {name: pa.array(column) for name, column in answers.items()}
         if explain:
             columns["explanation"] = pa.array(explanations, EXPLANATION)

@@ -28,20 +28,23 @@ class Word(NamedTuple):
 
 
 def word_weights(predictor: Predictor, table: pd.DataFrame) -> list[list[Word]]:
-    """Each row's words in the order of its text.
+    """Each row's words in the order of its text, or of its last text field.
 
     A word is left out wherever it occurs, in any letter case, so its occurrences share one weight.
     Only the first MAX_WORDS distinct words of a text are weighed and returned.
     """
     whole = predictor.decide(table)
     log_odds = _log_odds(whole.probabilities, whole.decisions)
-    texts = table["text"].astype(object).fillna("").map(str).tolist()
-    metadata = table[list(predictor.model.setup.columns)]
+    setup, table = predictor.model.setup, predictor.inputs(table).table
+    texts, rest = (
+        table[judged := setup.text_fields[-1]].tolist(),
+        table.filter([*setup.input_columns, *setup.optional_columns]),
+    )
     weighed: list[list[Word]] = [[] for _ in texts]
     for batch in _batches(texts):
         rows = np.array([row for row, _ in batch])
-        shortened = metadata.iloc[rows].reset_index(drop=True)
-        shortened["text"] = [_without(texts[row], spans) for row, spans in batch]
+        shortened = rest.iloc[rows].reset_index(drop=True)
+        shortened[judged] = [_without(texts[row], spans) for row, spans in batch]
         falls = log_odds[rows] - _log_odds(predictor.decide(shortened).probabilities, whole.decisions[rows])
         for (row, spans), fall in zip(batch, falls.tolist(), strict=True):
             weighed[row] += [Word(texts[row][start:end], start, end, fall) for start, end in spans]

@@ -12,7 +12,7 @@ import yaml
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
-from dissensus.corpus.columns import plain
+from dissensus.corpus.columns import field_name, plain
 from dissensus.errors import InputError, first_line
 from dissensus.models.base import Setup
 from dissensus.models.family import find_family
@@ -101,10 +101,13 @@ def _spelt_like_numbers(saved: Path) -> set[str]:
 def _signature(saved: Path) -> ModelSignature:
     setup = Setup(**json.loads((saved / "model.json").read_text())["setup"])
     # Typed columns would make MLflow refuse whole numbers as doubles, and a column of missing values.
-    spelt = _spelt_like_numbers(saved)
-    inputs = [ColSpec("string" if name in spelt else AnyType(), name) for name in setup.input_columns]
+    spelt, names = _spelt_like_numbers(saved), [*map(field_name, setup.text_fields), *setup.columns]
+    inputs = [ColSpec("string" if name in spelt else AnyType(), name) for name in names]
     if len(inputs) == 1:  # MLflow makes a list into a column that is named 0, and drops what is not declared
-        inputs = [ColSpec(AnyType(), name, required=False) for name in (0, *setup.input_columns)]
+        inputs = [ColSpec(AnyType(), name, required=False) for name in (0, *names)]
+    inputs += [
+        ColSpec(AnyType(), name, required=False) for name in setup.optional_columns if name not in names
+    ]
     outputs = [
         ColSpec("string", "label"),
         *(ColSpec("double", name) for name in class_columns("p", setup.classes)),

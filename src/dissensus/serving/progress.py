@@ -13,14 +13,14 @@ class Progress(LiveLine):
 
     def __init__(self) -> None:
         super().__init__("Scoring")
-        self.rows = self.without_text = self.with_line_breaks = 0
+        self.rows = self.without_text = self.with_line_breaks = self.strangers = 0
         self.to_review: int | None = None  # a model may have no review rule
         self.labels: Counter[str] = Counter()
 
-    def add(self, texts: pd.Series, answers: pd.DataFrame) -> None:
+    def add(self, texts: pd.Series, answers: pd.DataFrame, fields: int = 1) -> None:
         self.rows += len(answers)
         self.without_text += int((texts == "").sum())
-        self.with_line_breaks += int(texts.str.contains("\n", regex=False).sum())
+        self.with_line_breaks += int((texts.str.count("\n") >= fields).sum())
         self.labels.update(answers["label"].tolist())
         if "needs_review" in answers:
             self.to_review = (self.to_review or 0) + int(answers["needs_review"].sum())
@@ -33,6 +33,8 @@ class Progress(LiveLine):
         lines = [f"Labels: {listing(f'{name} ({count:,})' for name, count in self.labels.most_common())}"]
         if self.to_review is not None:
             lines.append(f"Need review: {self.to_review:,} ({self.to_review / self.rows:.1%})")
+        if self.strangers:
+            lines.append(f"For an annotator whom the model does not know: {self.strangers:,}")
         if self.without_text:
             lines.append(f"Without a text: {self.without_text:,}")
         if self.with_line_breaks:  # a stray quotation mark can join rows into one

@@ -30,7 +30,10 @@ class Calibration:
     def fit(cls, targets: np.ndarray, raw: np.ndarray) -> Self:
         """The lowest cross-entropy to the targets. Each class's mean probability is then its mean target."""
         # One item's worth of the overall mix, or a few items that are all right would teach certainty.
-        targets = (len(targets) * targets + targets.mean(axis=0)) / (len(targets) + 1)
+        mix = targets.mean(axis=0)
+        if not mix.all():  # a grade that these items lack is rare, and not impossible
+            mix = (mix + (mix == 0)) / (1 + (mix == 0).sum())
+        targets = (len(targets) * targets + mix) / (len(targets) + 1)
         logs = log_probabilities(raw)
         centre = logs.mean(axis=0)  # without it, the offsets would have to follow each change of scale
         logs -= centre

@@ -11,6 +11,7 @@ from dissensus.settings import Settings, spell_boolean
 from dissensus.stats.bootstrap import wilson
 from dissensus.stats.calibration import Calibration
 from dissensus.stats.metric import Metric, Scored
+from dissensus.stats.panels import Panels
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.truth import Truth
 
@@ -83,22 +84,39 @@ class DecisionRule:
     calibration: Calibration = Calibration()
     pick: Literal["mode", "median"] = "mode"
     point: OperatingPoint | None = None
+    personal: Calibration | None = None  # of the answers for single annotators, where that differs
+    ordinal: bool = False
 
     @classmethod
-    def fit(cls, truth: Truth, raw: np.ndarray, objective: Metric, spec: DecisionSpec | None = None) -> Self:
-        """Calibrated to the vote shares if the objective scores against them, and else to the labels."""
+    def fit(
+        cls,
+        truth: Truth,
+        raw: np.ndarray,
+        objective: Metric,
+        spec: DecisionSpec | None = None,
+        views: Panels | None = None,
+    ) -> Self:
+        """Calibrated to the vote shares if the objective scores against them, and else to the labels.
+
+        `views` is the model's output for each vote of `truth`, and is calibrated to those votes.
+        """
         if objective.needs == "votes":
             calibration = Calibration.fit(truth.votes.shares, raw)
         else:
             calibration = Calibration.fit(np.eye(raw.shape[1])[truth.labelled.labels], raw[truth.rows])
-        rule = cls(calibration, objective.pick)
+        rule = cls(calibration, objective.pick, ordinal=truth.ordinal)
+        if views is not None and views.probabilities is not None and truth.panels is not None:
+            cast = np.eye(raw.shape[1])[truth.panels.labels]
+            rule = replace(rule, personal=Calibration.fit(cast, views.probabilities))
         if spec is None:
             return rule
         return replace(rule, point=OperatingPoint.fit(Scored(truth, rule(raw, truth.classes)).labelled, spec))
 
-    def __call__(self, raw: np.ndarray, classes: tuple[str, ...]) -> Predictions:
-        probabilities = self.calibration(raw)
-        decisions = (raw if self.pick == "mode" else raw.cumsum(axis=1) >= 0.5).argmax(axis=1)
+    def __call__(self, raw: np.ndarray, classes: tuple[str, ...], views: Panels | None = None) -> Predictions:
+        probabilities, decisions = self.calibration(raw), self.choose(raw)
+        if views is not None and views.probabilities is not None:
+            personal = (self.personal or self.calibration)(views.probabilities)
+            views = replace(views, labels=self.choose(personal), probabilities=personal)
         if self.point:
             index = classes.index(self.point.label)
             others = np.where(
@@ -107,23 +125,37 @@ class DecisionRule:
                 decisions,
             )
             decisions = np.where(probabilities[:, index] >= self.point.threshold, index, others)
-        return Predictions(classes, raw, probabilities, decisions)
+        return Predictions(classes, raw, probabilities, decisions, views=views)
+
+    def choose(self, probabilities: np.ndarray) -> np.ndarray:
+        return (probabilities if self.pick == "mode" else probabilities.cumsum(axis=1) >= 0.5).argmax(axis=1)
 
     def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self.calibration), "pick": self.pick, "point": self.point and asdict(self.point)}
+        stored = asdict(self)
+        return stored.pop("calibration") | stored
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         """Format 1 has a temperature alone."""
         calibration = Calibration(stored["temperature"], stored.get("offsets", (0.0,)))
+        point, personal = (
+            stored.get("point") and OperatingPoint(**stored["point"]),
+            stored.get("personal"),
+        )
         return cls(
-            calibration, stored.get("pick", "mode"), stored.get("point") and OperatingPoint(**stored["point"])
+            calibration,
+            stored.get("pick", "mode"),
+            point,
+            personal and Calibration(**personal),
+            stored.get("ordinal", False),
         )
 
 
-def as_objective(metric: Metric, truth: Truth, raw: np.ndarray) -> float:
+def as_objective(metric: Metric, truth: Truth, raw: np.ndarray, views: Panels | None = None) -> float:
     """The score of raw output once it is calibrated and decided on for that metric."""
-    return metric.value(Scored(truth, DecisionRule.fit(truth, raw, metric)(raw, truth.classes)))
+    return metric.value(
+        Scored(truth, DecisionRule.fit(truth, raw, metric, views=views)(raw, truth.classes, views))
+    )
 
 
 def supported_precision(hits: np.ndarray, decided: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy import sparse
 
+from dissensus.stats.panels import Panels
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.ranking import Auc
 from dissensus.stats.statistic import RankStatistic, Statistic, binned_terms
@@ -28,7 +29,46 @@ class Scored:
 
     @cached_property
     def uncalibrated(self) -> Self:
-        return replace(self, predictions=replace(self.predictions, probabilities=self.predictions.raw))
+        plain = replace(self.predictions, probabilities=self.predictions.raw, views=None)
+        return replace(self, predictions=plain)
+
+    @cached_property
+    def views(self) -> Panels | None:
+        """The answer for each vote of the truth. Whoever was not asked about gets that for the population."""
+        cast, given, own = self.truth.panels, self.predictions, self.predictions.views
+        if cast is None or own is None:
+            return None
+        places = cast.places_in(own)
+        places = np.where(places < 0, len(own.labels) + cast.items, places)
+        known = own.probabilities
+        probabilities = None if known is None else np.vstack([known, given.probabilities])[places]
+        return replace(cast, labels=np.r_[own.labels, given.decisions][places], probabilities=probabilities)
+
+    @cached_property
+    def expected_shares(self) -> np.ndarray:
+        """Of each item's votes: the mean over its own annotators, for a model that tells them apart."""
+        if self.views is None or self.views.probabilities is None:
+            return self.predictions.probabilities
+        return self.views.mean(self.views.probabilities)
+
+    @cached_property
+    def decided_shares(self) -> np.ndarray:
+        """The same for an absolute loss."""
+        if self.views is None or self.views.probabilities is None:
+            return self.predictions.probabilities
+        return self.views.median_shares(self.truth.ordinal)
+
+    @property
+    def vote_decisions(self) -> np.ndarray:
+        """For each vote of the truth, which must know who cast them."""
+        assert self.truth.panels is not None
+        return self.views.labels if self.views else self.predictions.decisions[self.truth.panels.items]
+
+    def vote_losses(self, costs: np.ndarray) -> np.ndarray:
+        """Each item's mean over its votes of `costs`, which has decisions in rows and votes in columns."""
+        if (cast := self.truth.panels) is None or self.views is None:
+            return (costs[self.predictions.decisions] * self.truth.votes.shares).sum(axis=1)
+        return cast.mean(costs[self.views.labels, cast.labels])
 
     @property
     def correct(self) -> np.ndarray:
@@ -74,6 +114,9 @@ class Metric:
     with_raw: bool = False  # also stands for `<name>_raw`, on the uncalibrated probabilities
     ordinal: bool = False  # only a scale has it
     pick: Literal["mode", "median"] = "mode"  # the decision that does best by it
+    costs: Callable[[int], np.ndarray] | None = (
+        None  # of a score per annotator: `vote_losses` for so many classes
+    )
 
     @property
     def heading(self) -> str:

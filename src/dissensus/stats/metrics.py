@@ -87,14 +87,27 @@ def _jensen_shannon(shares: np.ndarray, given: np.ndarray) -> Statistic:
 
 
 def _against_votes(
-    name: str, title: str, compute: Callable[[np.ndarray, np.ndarray], Statistic], **more: Any
+    name: str,
+    title: str,
+    compute: Callable[[np.ndarray, np.ndarray], Statistic],
+    absolute: bool = False,
+    **more: Any,
 ) -> Metric:
-    """`compute` takes the vote shares and the probabilities."""
-    return replace(
-        _loss(name, title, lambda s: compute(s.truth.votes.shares, s.predictions.probabilities)),
-        needs="votes",
-        **more,
-    )
+    """`compute` takes the vote shares and the model's."""
+
+    def of(scored: Scored) -> Statistic:
+        return compute(
+            scored.truth.votes.shares, scored.decided_shares if absolute else scored.expected_shares
+        )
+
+    return replace(_loss(name, title, of), needs="votes", **more)
+
+
+def _per_annotator(name: str, title: str, costs: Callable[[int], np.ndarray], **more: Any) -> Metric:
+    def of(scored: Scored) -> Statistic:
+        return mean(scored.vote_losses(costs(len(scored.truth.classes))))
+
+    return Metric(name, title, of, "votes", higher_is_better=False, costs=costs, **more)
 
 
 def _average_precision(scored: Scored, index: int) -> RankStatistic:
@@ -158,7 +171,9 @@ METRICS = [
         lambda v, p: mean(-(v * log_probabilities(p)).sum(axis=1)),
     ),
     _against_votes("vote_jensen_shannon", "Jensen-Shannon divergence", _jensen_shannon),
-    _against_votes("vote_manhattan", "Manhattan distance", lambda v, p: mean(np.abs(v - p).sum(axis=1))),
+    _against_votes(
+        "vote_manhattan", "Manhattan distance", lambda v, p: mean(np.abs(v - p).sum(axis=1)), absolute=True
+    ),
     _against_votes(
         "vote_entropy_correlation",
         "entropy correlation",
@@ -169,7 +184,16 @@ METRICS = [
         "vote_wasserstein",
         "Wasserstein distance",
         lambda v, p: mean(np.abs((v - p).cumsum(axis=1)).sum(axis=1)),
+        absolute=True,
         ordinal=True,
+    ),
+    _per_annotator("annotator_error", "error per annotator", lambda size: 1 - np.eye(size)),
+    _per_annotator(
+        "annotator_distance",
+        "distance per annotator",
+        lambda size: np.abs(np.subtract.outer(range(size), range(size))) / size,
+        ordinal=True,
+        pick="median",
     ),
 ]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+
+from dissensus.stats.panels import Panels
 
 
 def class_columns(prefix: str, classes: Sequence[str]) -> list[str]:
@@ -20,10 +22,10 @@ class Predictions:
     raw: np.ndarray  # (items, classes): the trained model's own output
     probabilities: np.ndarray  # (items, classes): calibrated
     decisions: np.ndarray  # a class index per item
-    by_annotator: np.ndarray | None = None  # (items, annotators, classes), raw
     needs_review: np.ndarray | None = None
     unread: np.ndarray | None = None  # no word of the text is known from training
     sets: np.ndarray | None = None  # (items, classes): whether the class is in the prediction set
+    views: Panels | None = None  # for each annotator who was asked about; all else is for the population
 
     @classmethod
     def of(cls, probabilities: np.ndarray, classes: Sequence[str], raw: np.ndarray | None = None) -> Self:
@@ -45,14 +47,17 @@ class Predictions:
         more = {name: rows[name].to_numpy() for name in ("needs_review", "unread") if name in rows}
         if "prediction" in rows:  # in format 1 it is the most probable class
             more["decisions"] = pd.Index(classes).get_indexer(rows["prediction"])
-        return replace(found, sets=by_class("in_set"), **more)
+        views = _read_views(rows, classes) if "annotators" in rows and len(rows) else None
+        return replace(found, sets=by_class("in_set"), views=views, **more)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """One after the other, with the arrays that all of them have."""
         arrays = {name: [vars(part)[name] for part in parts] for name in vars(parts[0]) if name != "classes"}
-        whole = {
-            name: np.concatenate(each) for name, each in arrays.items() if all(a is not None for a in each)
+        whole: dict[str, Any] = {
+            name: Panels.joined(each) if name == "views" else np.concatenate(each)
+            for name, each in arrays.items()
+            if all(a is not None for a in each)
         }
         return cls(parts[0].classes, **whole)
 
@@ -61,15 +66,27 @@ class Predictions:
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         arrays = {name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
-        return replace(self, **arrays)
+        return replace(self, **arrays, views=self.views and self.views[rows])
 
     def among(self, classes: Sequence[str]) -> "Predictions":
         """In other `classes`, which include these. A class that the model does not know has no chance."""
-        places = pd.Index(classes).get_indexer(self.classes)
-        spread = np.eye(len(classes))[places]
-        return Predictions(
-            tuple(classes), self.raw @ spread, self.probabilities @ spread, places[self.decisions]
-        )
+        return self.mapped(classes, np.eye(len(classes))[pd.Index(classes).get_indexer(self.classes)])
+
+    def mapped(self, classes: Sequence[str], covers: np.ndarray) -> "Predictions":
+        """`covers` has a row for each of its own classes, with a 1 for the one of `classes` that takes it."""
+        places, views = covers.argmax(axis=1), self.views
+        if views is not None:
+            summed = None if views.probabilities is None else views.probabilities @ covers
+            views = replace(views, labels=places[views.labels], probabilities=summed)
+        parts = self.raw @ covers, self.probabilities @ covers, places[self.decisions]
+        return Predictions(tuple(classes), *parts, views=views)
+
+    def overruled(self, rows: np.ndarray, probabilities: np.ndarray, decisions: np.ndarray) -> Self:
+        """With other answers for the items of this mask. A decision is always in its item's set."""
+        own = replace(self, probabilities=self.probabilities.copy(), decisions=self.decisions.copy())
+        own.probabilities[rows], own.decisions[rows] = probabilities, decisions
+        decided = np.eye(len(self.classes), dtype=bool)[own.decisions]
+        return own if self.sets is None else replace(own, sets=self.sets | decided)
 
     @property
     def confidence(self) -> np.ndarray:
@@ -86,7 +103,14 @@ class Predictions:
 
     def to_table(self) -> pd.DataFrame:
         """What an evaluation stores."""
-        more = {} if self.unread is None else {"unread": self.unread}
+        more: dict[str, Any] = {} if self.unread is None else {"unread": self.unread}
+        if (views := self.views) is not None:
+            lists = {
+                "annotators": views.annotators,
+                "annotator_predictions": np.array(self.classes, object)[views.labels],
+            }
+            lists |= {} if views.probabilities is None else self._by_class("annotator_p", views.probabilities)
+            more |= {name: pd.Series(views.by_item(values), dtype=object) for name, values in lists.items()}
         return (
             self.to_answers()
             .rename(columns={"label": "prediction"})
@@ -95,3 +119,16 @@ class Predictions:
 
     def _by_class(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(class_columns(prefix, self.classes), values.T, strict=True))
+
+
+def _read_views(rows: pd.DataFrame, classes: Sequence[str]) -> Panels:
+    def flat(name: str) -> np.ndarray:
+        return np.concatenate(rows[name].tolist())
+
+    names = class_columns("annotator_p", classes)
+    return Panels(
+        rows["annotators"].map(len).to_numpy(),
+        flat("annotators"),
+        pd.Index(classes).get_indexer(flat("annotator_predictions")),
+        np.column_stack(list(map(flat, names))) if names[0] in rows else None,
+    )

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from dissensus.stats.bootstrap import Bootstrap
+from dissensus.stats.panels import Panels
 
 NO_LABEL = -1
 
@@ -61,6 +62,7 @@ class Truth:
     votes: Tally
     groups: np.ndarray | None = None  # items of one group are resampled together
     ordinal: bool = False  # the classes are in the order of a scale
+    panels: Panels | None = None  # the same votes one by one, where it is known who cast them
 
     @classmethod
     def of(cls, labels: np.ndarray, classes: Sequence[str], groups: np.ndarray | None = None) -> Self:
@@ -73,7 +75,8 @@ class Truth:
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, labels=self.labels[rows], votes=Tally(self.votes.counts[rows]), groups=groups)
+        votes, panels = Tally(self.votes.counts[rows]), self.panels and self.panels[rows]
+        return replace(self, labels=self.labels[rows], votes=votes, groups=groups, panels=panels)
 
     def labelling(self, kept: np.ndarray) -> Self:
         """The same items, with a label only for those that a condition keeps."""

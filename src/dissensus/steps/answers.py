@@ -1,6 +1,7 @@
 """All that `evaluate` asks of a fitted model, so that `compare` needs none."""
 
 import time
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import product
 
@@ -13,9 +14,11 @@ from dissensus.corpus.tasks import find_label
 from dissensus.corpus.text import Cleaning, common_words
 from dissensus.models.base import Model
 from dissensus.models.composite import CompositeModel
+from dissensus.serving.asking import ask_juries
 from dissensus.serving.predictor import Predictor
 from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.metric import Scored
+from dissensus.stats.panels import Panels
 from dissensus.stats.review import Abstention
 from dissensus.stats.truth import Truth
 from dissensus.tracking.curated import Curated
@@ -34,21 +37,23 @@ class HeldOutAnswers:
     def __init__(self, model: Model, curated: Curated, condition: str) -> None:
         self.curated, self.condition = curated, condition
         # Nothing is cached from another model, so the time covers all that a prediction needs.
-        self.items = Inputs(curated.table("items", "validation", "test"))
-        started = time.perf_counter()
-        heads = model.predict_heads(self.items)
-        self.seconds = time.perf_counter() - started
+        self.items = Inputs(curated.table("items", "validation", "test"), text_fields=model.setup.text_fields)
         validation, self.test = (curated.holdout(condition, split) for split in SPLITS[1:])
+        panels = [part.truth.panels for part in (validation, self.test) if part.truth.panels]
+        cast = Panels.joined(panels) if model.setup.perspectives and panels[1:] else None
+        started = time.perf_counter()
+        given = Predictor(model).ask(self.items, cast)
+        self.seconds, known = time.perf_counter() - started, np.arange(len(validation.whole))
         # The members of an ensemble are combined on the validation items, which flatters it there.
         self.cross_fitted = isinstance(model, CompositeModel)
-        raw = (
-            model.predict_validation(validation)
+        raw, views = (
+            model.predict_validation_votes(validation)
             if self.cross_fitted
-            else heads.mean(axis=1)[: len(validation.whole)]
+            else (given[0][known], given[1] and given[1][known])
         )
-        self.predictor = self._for_use(model, validation.whole.truth, raw)
-        self.predictions = self.predictor.predictions(self.items, heads)
-        self.on_validation = Scored(validation.truth, self.predictor.from_raw(raw))
+        self.predictor = self._for_use(model, validation.whole.truth, raw, views)
+        self.predictions = self.predictor.reviewed(self.predictor.from_raw(*given), self.items)
+        self.on_validation = Scored(validation.truth, self.predictor.from_raw(raw, views))
         self.on_test = Scored(self.test.truth, self.predictions[np.arange(len(raw), len(self.items))])
 
     def validation_table(self) -> pd.DataFrame:
@@ -65,31 +70,28 @@ class HeldOutAnswers:
         random = np.random.default_rng(model.setup.seed)
         shuffles = list(product(model.setup.columns, range(_SHUFFLES)))
         variants = [test.with_column(c, random.permutation(test.table[c].to_numpy())) for c, _ in shuffles]
+        answers: Iterable[tuple[np.ndarray, Panels | None]] = (
+            map(model.predict_votes, variants)
+            if model.setup.perspectives
+            else ((raw, None) for raw in model.predict_variants(variants))
+        )
         return pd.concat(
-            self._table(raw, test, column=column, shuffle=shuffle)
-            for (column, shuffle), raw in zip(shuffles, model.predict_variants(variants), strict=True)
+            self._table(test, *given, column=column, shuffle=shuffle)
+            for (column, shuffle), given in zip(shuffles, answers, strict=True)
         )
 
     def verdicts(self, jurors: dict[str, dict]) -> pd.DataFrame:
-        """On the test items, each jury's weighted mean of its members' heads."""
-        heads, names = (
-            np.asarray(self.on_test.labelled.predictions.by_annotator),
-            self.predictor.model.setup.annotators,
-        )
+        """On the test items, each jury's weighted mean of the answers for its members."""
+        _, *verdicts = ask_juries(self.predictor.model, self.test.own, list(jurors.values()))
         return pd.concat(
-            self._table(
-                np.einsum("ihc,h->ic", heads, [seats.get(name, 0) for name in names]),
-                self.test.own,
-                jury=jury,
-            )
-            for jury, seats in jurors.items()
+            self._table(self.test.own, raw, jury=jury) for jury, raw in zip(jurors, verdicts, strict=True)
         )
 
-    def _for_use(self, model: Model, truth: Truth, raw: np.ndarray) -> Predictor:
+    def _for_use(self, model: Model, truth: Truth, raw: np.ndarray, views: Panels | None) -> Predictor:
         """Fitted on all validation items of the task: in use a model meets what its condition drops."""
         curated, study = self.curated, self.curated.study
         rule = DecisionRule.fit(
-            truth, raw, curated.objective(self.condition), study.decision_among(truth.classes)
+            truth, raw, curated.objective(self.condition), study.decision_among(truth.classes), views
         )
         review = Abstention(study.review, Scored(truth, rule(raw, truth.classes)).labelled)
         threshold = {
@@ -99,9 +101,11 @@ class HeldOutAnswers:
         known_words = _known_words(curated, self.condition, model.setup.cleaning)
         return Predictor(model, rule, review, known_words, threshold)
 
-    def _table(self, raw: np.ndarray, items: Dataset, **columns: object) -> pd.DataFrame:
+    def _table(
+        self, items: Dataset, raw: np.ndarray, views: Panels | None = None, **columns: object
+    ) -> pd.DataFrame:
         return (
-            self.predictor.from_raw(raw)
+            self.predictor.from_raw(raw, views)
             .to_table()
             .assign(**columns, item_id=items.table["item_id"].to_numpy())
         )

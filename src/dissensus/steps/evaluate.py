@@ -50,7 +50,7 @@ def _evaluate(outcome: Outcome, fit: Run, repeat: int) -> None:
     }
     with (
         LiveLine(f"evaluate {name}"),
-        store.start(f"evaluate {name}", tags) as run_id,
+        store.start(f"{name} test", tags) as run_id,
         store.files.downloaded(fit, "model") as fitted,
         store.files.uploading(run_id) as folder,
     ):

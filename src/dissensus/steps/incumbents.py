@@ -1,10 +1,13 @@
 """Ask a champion from other data or settings about today's held-out items, once."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from dissensus.console import LiveLine
 from dissensus.corpus.copies import copied_from
+from dissensus.corpus.corpus import SPLITS
 from dissensus.errors import InputError, listing
 from dissensus.evaluation.results import Incumbent
 from dissensus.serving.packaging import read_mlflow_model
@@ -56,7 +59,9 @@ def _answers(curated: Curated, condition: str, champion: Version, reigning: Run)
         predictor = read_mlflow_model(folder)
         if lost := [name for name in predictor.model.setup.classes if name not in classes]:
             raise InputError(f"it has classes that the task now lacks ({listing(lost)})")
-        given = predictor.decide(items)
+        votes, people = (curated.table("votes", *SPLITS[1:]), curated.annotators(*SPLITS[1:]))
+        truth = curated.study.task_of(condition).truth(items, votes, curated.summary["classes"], people)
+        given = replace(predictor, review=None).on_votes(items, truth.panels)
     if "cross_fitted" in reigning.tags:  # its members were combined on its own validation items
         with store.files.downloaded(reigning, "cross_fitted.parquet") as path:
             fair = learnt[["item_id", "text"]].merge(pd.read_parquet(path)).drop(columns="item_id")

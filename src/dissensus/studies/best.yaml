@@ -18,6 +18,7 @@ corpus:
 split: {source: published, copies: keep}
 cleaning: none  # the posts are already lower case, with placeholders
 long_texts: start
+pooling: first
 
 conditions:
   official: {target: soft, train_on_ties: true, rationales: true}

@@ -19,6 +19,7 @@ corpus:
 split: {source: published, copies: keep}
 cleaning: none  # the posts are already lower case, with placeholders
 long_texts: start
+pooling: first
 
 conditions:
   hard: {target: hard}

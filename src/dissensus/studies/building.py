@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from dissensus.corpus.columns import as_categories, as_numbers
+from dissensus.corpus.columns import as_categories, as_numbers, field_name
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.curation import ConditionData, apply_condition
 from dissensus.corpus.download import fetch
 from dissensus.corpus.readers import read_corpus
 from dissensus.corpus.subgroups import check_harmless, memberships
-from dissensus.errors import InputError, located, unknown
+from dissensus.errors import InputError, listing, located, unknown
 from dissensus.stats.leakage import lone_auc
 from dissensus.studies.plan import Plan
 from dissensus.studies.schema import Study
@@ -45,10 +45,17 @@ def read_study_corpus(plan: Plan) -> tuple[Corpus, pd.DataFrame | None]:
     elif spec.path is None and spec.layout != "simulated":
         raise InputError(f"the study '{plan.source}' names no data file. Give one with --data PATH.")
     corpus = read_corpus(spec)
-    items = corpus.items.filter(["item_id", "text", "split", "group"])
+    fields = plan.study.text_columns if plan.study.text_fields else ()
+    if fields and sorted(fields) != sorted(corpus.text_fields):
+        has = listing(map(field_name, corpus.text_fields)) or "only one"
+        raise InputError(
+            f"{plan.source}: text_fields must name each text field of {corpus.name} once, and it has {has}. "
+            "Choose the fields with 'text' in the corpus block."
+        )
+    items = corpus.items.filter(["item_id", "text", "split", "group", *fields])
     for name, column in plan.study.metadata.items():
         with located(f"{plan.source}: metadata"):
-            if name not in corpus.metadata_columns:
+            if name not in {*corpus.metadata_columns, *corpus.text_fields} - set(fields):
                 raise InputError(unknown(f"column of {corpus.name}", name, corpus.metadata_columns))
             items[name] = (as_numbers if column.kind == "number" else as_categories)(corpus.items[name])
     votes = corpus.votes.sort_values(["item_id", "annotator", "label", "weight"], ignore_index=True)
@@ -59,7 +66,7 @@ def read_study_corpus(plan: Plan) -> tuple[Corpus, pd.DataFrame | None]:
         with located(f"{plan.source}: subgroups"):
             check_harmless(plan.study.subgroups, plan.study.tasks.values(), corpus.classes)
             subgroups = memberships(corpus, plan.study.subgroups.columns)
-    return replace(corpus, items=items, votes=votes, annotators=annotators), subgroups
+    return replace(corpus, items=items, votes=votes, annotators=annotators, text_fields=fields), subgroups
 
 
 def _build_conditions(study: Study, corpus: Corpus) -> dict[str, ConditionData]:
@@ -91,11 +98,17 @@ def _screen_metadata(study: Study, corpus: Corpus, conditions: dict[str, Conditi
 
 
 def _seat_juries(study: Study, corpus: Corpus, conditions: dict[str, ConditionData]) -> dict[str, dict]:
-    jurors: dict[str, dict] = {name: {} for name, data in conditions.items() if data.annotators}
+    jurors: dict[str, dict] = {name: {} for name in conditions if study.conditions[name].by_annotator}
     if study.juries and not jurors:
-        raise InputError("juries need a condition with 'target: annotators'. Add one, or remove the juries.")
+        raise InputError(
+            "juries need a condition with 'target: annotators' or 'target: perspectives'. "
+            "Add one, or remove the juries."
+        )
     for name in jurors:
+        rows, votes = conditions[name].rows, corpus.votes
+        voters = votes["annotator"][votes["item_id"].isin(rows["item_id"][rows["split"] == "train"])]
+        known = conditions[name].annotators or sorted(voters.dropna().unique())
         for title, jury in study.juries.items():
             with located(f"juries.{title}"):
-                jurors[name][title] = jury.seat(conditions[name].annotators, corpus.annotators)
+                jurors[name][title] = jury.seat(known, corpus.annotators)
     return jurors

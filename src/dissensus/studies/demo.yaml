@@ -7,6 +7,7 @@ description: >-
 objective: f1_weighted
 cleaning: social
 long_texts: start
+pooling: first
 
 corpus:
   layout: simulated

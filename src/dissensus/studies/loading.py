@@ -27,11 +27,7 @@ def load_study(name_or_path: str | Path) -> Study:
                 f"{unknown('study', str(name_or_path), bundled)} Or give the path of a study file."
             )
         path = bundled[str(name_or_path)]
-    given, catalogue = _read(path), _read(_CATALOGUE)
-    for block, defaults in catalogue.items():
-        if isinstance(given.setdefault(block, {}), dict):
-            given[block] = defaults | given[block]
-    study = Study.parse(given, str(path))
+    study = parse_study(_read(path), str(path))
 
     folder = path.resolve().parent
     for model in study.models.values():
@@ -40,6 +36,20 @@ def load_study(name_or_path: str | Path) -> Study:
             if isinstance(part, dict) and "checkpoint" in part:
                 part["checkpoint"] = _located(part["checkpoint"], folder)
     return study.model_copy(update={"corpus": study.corpus.relative_to(folder)})
+
+
+def parse_study(given: dict[str, Any], where: str) -> Study:
+    """With the catalogue's models and budgets. A model may be the name of one of those."""
+    catalogue = _read(_CATALOGUE)
+    for block, defaults in catalogue.items():
+        if isinstance(given.setdefault(block, {}), dict):
+            given[block] = defaults | given[block]
+    for name, model in given["models"].items() if isinstance(given["models"], dict) else ():
+        if isinstance(model, str):
+            if model not in catalogue["models"]:
+                raise InputError(f"{where}: models.{name}: {unknown('model', model, catalogue['models'])}")
+            given["models"][name] = catalogue["models"][model]
+    return Study.parse(given, where)
 
 
 def catalogue_model(name: str, budget: str) -> ModelSpec:

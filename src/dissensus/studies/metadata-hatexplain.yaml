@@ -8,6 +8,7 @@ description: >-
 objective: f1_weighted
 cleaning: social
 long_texts: start
+pooling: first
 
 corpus:
   layout: hatexplain

@@ -8,6 +8,7 @@ description: >-
 objective: f1_weighted
 cleaning: social
 long_texts: start
+pooling: first
 
 # The file needs a Kaggle account. Pass train.csv of "Jigsaw Unintended Bias in Toxicity Classification" as --data.
 corpus:

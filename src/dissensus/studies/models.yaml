@@ -1,5 +1,5 @@
 # The models that every study can name. A study file replaces an entry by defining the same name.
-# These need no NLTK data and assume no language, except for the encoders, which are English.
+# These need no NLTK data and assume no language, except for minilm, albert and bert, which are English.
 budgets:
   quick: [lr, rf, lgbm]
   full: [lr, rf, lgbm, gru, minilm]
@@ -47,12 +47,25 @@ models:
   minilm:
     family: encoder
     settings: {checkpoint: sentence-transformers/all-MiniLM-L6-v2, learning_rate: 1e-4, epochs: 3, batch_size: 32}
-    random:
+    random: &small-encoder
       learning_rate: {low: 3e-5, high: 2e-4, log: true}
       batch_size: [16, 32, 64]
     quick:
       trials: 1
       settings: {epochs: 2, batch_size: 64, learning_rate: 1.5e-4}
+
+  minilm-multilingual:
+    family: encoder
+    settings:
+      checkpoint: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      learning_rate: 6e-5
+      epochs: 3
+      batch_size: 32
+      frozen_embeddings: true
+    random: *small-encoder
+    quick:
+      trials: 1
+      settings: {epochs: 2}
 
   albert:
     family: encoder

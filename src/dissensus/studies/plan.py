@@ -46,9 +46,9 @@ class Plan:
         return list(dict.fromkeys([*self.single_models, *self.study.models]))
 
     def applies(self, condition: str, model: str) -> bool:
-        """Only a network can have a head per annotator."""
-        has_heads = self.study.conditions[condition].target == "annotators"
-        return not has_heads or self.study.models[model].supports.annotators
+        """Not every family can tell annotators apart."""
+        target, supports = self.study.conditions[condition].target, self.study.models[model].supports
+        return {"annotators": supports.annotators, "perspectives": supports.perspectives}.get(target, True)
 
     @property
     def cells(self) -> list[tuple[str, str]]:
@@ -102,7 +102,8 @@ def make_plan(
     plan = replace(plan, models=list(dict.fromkeys(with_members)))
     if not plan.cells:
         raise InputError(
-            "a head per annotator needs a neural model. Add one, such as gru or minilm, to --models."
+            "a head per annotator needs a neural model, and 'target: perspectives' that or lr. "
+            "Add one, such as gru or minilm, to --models."
         )
     return plan
 

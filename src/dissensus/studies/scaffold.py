@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dissensus.corpus.columns import field_name
 from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.language import is_english
 from dissensus.corpus.readers import frame_cells, read_corpus, read_frame
+from dissensus.corpus.readers.joins import with_annotator_file
 from dissensus.corpus.readers.layouts.jigsaw import THRESHOLD
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.tally import tally
@@ -20,10 +24,14 @@ from dissensus.errors import InputError, listing, printable
 from dissensus.outputs import check_output, head, replacing
 from dissensus.stats.truth import Tally
 from dissensus.studies.dialect import load_yaml, one_line
-from dissensus.studies.schema import Study
+from dissensus.studies.loading import parse_study
 
 FEWEST_PER_CLASS = 10  # two items each for validation and test
 FEWEST_PER_PUBLISHED_SPLIT = 2
+_REPEATED, _LANGUAGE_SAMPLE = 10, 2_000
+_SCALE_OBJECTIVE = (
+    "objective: annotator_distance  # to every vote, so that items without a majority count too"
+)
 _SAVED_FRAME = {b"written_by": b"dissensus init"}
 
 
@@ -45,6 +53,9 @@ def write_study(
     """Write a study of the files in `spec`, or of `frame`, which is then saved beside the study file."""
     corpus = read_corpus(spec) if frame is None else read_frame(frame, spec)
     spec = spec.model_copy(update={"layout": corpus.reading.layout or spec.layout})
+    if described := _annotator_file(spec, corpus):
+        corpus = with_annotator_file(corpus, spec := spec.model_copy(update={"annotator_file": described}))
+        corpus.reading.passed_over.remove(described.name)
     name = name or _slug(out.stem if out else corpus.name)
     out = out or Path(f"{name}.yaml")
     if out.suffix.lower() not in (".yaml", ".yml"):
@@ -65,6 +76,7 @@ def write_study(
     sections = [
         _heading(name, corpus, votes),
         _corpus_block(spec.model_copy(update={"path": copy}) if copy else spec, out),
+        _fields_block(corpus),
         _split_block(corpus),
         _task_block(corpus, by_share),
         _metadata_block(corpus),
@@ -72,14 +84,15 @@ def write_study(
         "# Models: lr, rf, lgbm, gru, minilm, albert, bert, ensemble and cascade need no setup.\n"
         "# Choose by --models, or:\n"
         "# budgets: {quick: [lr, lgbm], full: [lr, lgbm, minilm]}",
+        _encoder_block(corpus),
         "# The metric that chooses models, and optionally a class's precision or recall to hold:\n"
-        "# objective: f1_macro\n"
+        f"{_SCALE_OBJECTIVE if _is_scale(corpus) else '# objective: f1_macro'}\n"
         f"# decision: {printable(one_line({'class': _rarest(corpus, votes), 'recall': 0.8}))}",
         "# The share of new items that a model sends to a person; or give target_error in its place:\n"
         "# review: {review_budget: 0.2}",
     ]
     text = "\n\n".join(filter(None, sections)) + "\n"
-    Study.parse(load_yaml(text), str(out))
+    parse_study(load_yaml(text), str(out))
     if frame is not None and copy:
         cells = frame_cells(frame)
         table = pa.table(cells.loc[:, ~cells.columns.duplicated(keep=False)].reset_index(drop=True))
@@ -124,6 +137,17 @@ def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str,
         )
     if votes.disagreed[kept].any():
         plans["soft"] = {"agreement": base, "target": "soft"}, f"as '{base}', but trained on the vote shares"
+    every = {"agreement": "any", "target": "soft"} | ({"loss": "ordinal"} if _is_scale(corpus) else {})
+    if _is_scale(corpus):
+        plans = plans if splittable(kept) else {}
+        plans["soft"] = every, f"all {len(labels):,} items, trained on the vote shares"
+    if votes.disagreed.any() and not by_share and _annotators_repeat(corpus):
+        about = "every item; lr and networks learn each annotator's view, and can answer for them"
+        if corpus.annotators is not None:
+            about += (
+                f"\n  # It may also see 'attributes: {printable(one_line(list(corpus.annotators)[1:9]))}'"
+            )
+        plans["perspectives"] = every | {"target": "perspectives"}, about
     task = {"task": "binary"} if by_share else {}
     lines = {
         name: f"  # {about}\n  {name}: {one_line(task | settings)}"
@@ -136,7 +160,47 @@ def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str,
         f"Too rare to split well, with fewer than {FEWEST_PER_CLASS} items each: {listing(rare)}. Add items, "
         "or merge classes under 'tasks' in the study file."
     )
-    return lines, [warning] if rare else []
+    return lines, [warning] if rare and not _is_scale(corpus) else []
+
+
+def _is_scale(corpus: Corpus) -> bool:
+    return corpus.ordinal and len(corpus.classes) > 2
+
+
+def _annotators_repeat(corpus: Corpus) -> bool:
+    """Whether most votes are by people who cast several."""
+    loads = corpus.votes["annotator"].value_counts()
+    whole = not (corpus.votes["weight"] % 1).any()
+    return whole and len(loads) > 1 and 2 * loads[loads >= _REPEATED].sum() > len(corpus.votes)
+
+
+def _annotator_file(spec: CorpusSpec, corpus: Corpus) -> Path | None:
+    """The one that lies in a LeWiDi corpus's folder."""
+    names = [name for name in corpus.reading.passed_over if "annotators_meta" in name]
+    if spec.layout != "lewidi" or spec.annotator_file or len(names) != 1 or not spec.files[0].is_dir():
+        return None
+    with suppress(InputError):  # some are not valid JSON, and a study can do without
+        with_annotator_file(corpus, spec.model_copy(update={"annotator_file": spec.files[0] / names[0]}))
+        return spec.files[0] / names[0]
+    return None
+
+
+def _fields_block(corpus: Corpus) -> str:
+    if not corpus.text_fields:
+        return ""
+    return (
+        "# Models read these apart. The last is the text that is judged, and the others are its context.\n"
+        f"text_fields: {one_line(list(map(field_name, corpus.text_fields)))}"
+    )
+
+
+def _encoder_block(corpus: Corpus) -> str:
+    if is_english(corpus.items["text"].iloc[:: 1 + len(corpus.items) // _LANGUAGE_SAMPLE]):
+        return ""
+    return (
+        "# The texts do not all look English, so 'minilm' stands for the multilingual encoder here.\n"
+        "models:\n  minilm: minilm-multilingual"
+    )
 
 
 def _rarest(corpus: Corpus, votes: Tally) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
+from dissensus.corpus.columns import field_column
 from dissensus.corpus.conditions import Condition
 from dissensus.corpus.juries import Jury
 from dissensus.corpus.readers.spelling import label_key
@@ -174,7 +175,16 @@ class Paper(Settings):
     figures: list[PublishedFigure] = []
 
 
+class Submission(Settings):
+    """The files that a Learning with Disagreements task takes."""
+
+    corpus: Name  # as their names start
+    edition: Literal[2023, 2025]
+    leading_zeros: int = Field(0, ge=0, le=10)  # entries before the first class, as CSC's for the grade 0
+
+
 class ReportSpec(Settings):
+    submission: Submission | None = None
     factorial: Factorial | None = None
     boundary: tuple[str, str] | None = None  # the two classes whose border is of interest
     paper: Paper | None = None
@@ -198,6 +208,8 @@ class Study(Settings):
     seed: int = Field(0, ge=0, lt=2**30)
     cleaning: Cleaning = DEFAULT_CLEANING
     long_texts: LongTexts = "ends"
+    pooling: Literal["trained", "first"] = "trained"
+    text_fields: list[str] = []  # the corpus's, for models to read apart; the last is the one that is judged
     objective: str = "f1_macro"
     decision: DecisionSpec | None = None
     tasks: dict[Name, Task] = {}
@@ -240,6 +252,11 @@ class Study(Settings):
         if task.kind is None and self.corpus.ordinal and not task.classes:
             return task.model_copy(update={"kind": "ordinal"})
         return task
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """Of the items, that models read."""
+        return tuple(map(field_column, self.text_fields)) or ("text",)
 
     def objective_of(self, condition: str, classes: Sequence[str]) -> Metric:
         with located(f"objective, in the condition '{condition}'"):

@@ -25,7 +25,7 @@ from dissensus.tracking.store import Store
 
 def settings_key(study: Study) -> str:
     """Covers what the study file says about curation, and nothing about the data."""
-    names = {"split", "tasks", "conditions", "metadata", "juries"}
+    names = {"split", "tasks", "conditions", "metadata", "juries", "text_fields"}
     blocks = study.model_dump(mode="json", include=names, exclude_defaults=True)
     class_orders = {name: list(task.classes) for name, task in study.tasks.items()}
     return digest(study.corpus.reading(), blocks, class_orders)
@@ -67,6 +67,12 @@ class Curated:
         labels = self.table("labels", *splits)
         return labels[labels["condition"] == condition].reset_index(drop=True)
 
+    def annotators(self, *splits: str) -> pd.DataFrame | None:
+        """The attributes of those who voted there."""
+        if not self.summary.get("attributes"):
+            return None
+        return self.table("annotators", *splits).drop_duplicates("annotator")
+
     def classes(self, condition: str) -> tuple[str, ...]:
         return tuple(self.summary["conditions"][condition]["classes"])
 
@@ -76,14 +82,21 @@ class Curated:
     def holdout(self, condition: str, split: str) -> Holdout:
         """Sorted by item id."""
         items, votes = self.table("items", split), self.table("votes", split)
-        truth = self.study.task_of(condition).truth(items, votes, self.summary["classes"])
-        return Holdout.of(items, truth, self.labels(condition, split)["item_id"])
+        truth = self.study.task_of(condition).truth(
+            items, votes, self.summary["classes"], self.annotators(split)
+        )
+        return Holdout.of(items, truth, self.labels(condition, split)["item_id"], self.study.text_columns)
 
     def holdout_key(self, condition: str, split: str) -> str:
         """Covers every item of the split and its votes, whatever the condition keeps."""
         if (condition, split) not in self._digests:
-            whole = self.holdout(condition, split).whole
-            inputs = table_digest(whole.table[["item_id", *self.setup(condition).input_columns]])
+            whole, setup = self.holdout(condition, split).whole, self.setup(condition)
+            inputs = table_digest(whole.table[["item_id", *setup.input_columns]])
+            if setup.perspectives and (cast := whole.truth.panels):
+                people = pd.DataFrame(cast.attributes).reindex(
+                    cast.annotators, columns=list(setup.attributes)
+                )
+                inputs = digest(inputs, cast.labels.tolist(), table_digest(people.reset_index()))
             self._digests[condition, split] = digest(
                 inputs, whole.labels.tolist(), whole.truth.votes.counts.tolist()
             )
@@ -120,10 +133,14 @@ class Curated:
         described, settings = self.summary["conditions"][condition], self.study.conditions[condition]
         return Setup(
             classes=described["classes"],
+            text_fields=self.study.text_columns,
             cleaning=self.study.cleaning,
             columns={name: self.study.metadata[name].kind for name in settings.metadata},
             text_statistics=settings.text_statistics,
             annotators=described["annotators"],
+            perspectives=settings.target == "perspectives",
+            attributes=tuple(settings.attributes),
+            loss=settings.loss,
             seed=self.study.seed + repeat,
             objective=self.objective(condition).name,
         )
@@ -139,8 +156,10 @@ class Curated:
                 f"the training labels of '{condition}' are outdated. Run 'dissensus curate' again."
             )
         tables = self.labels(condition, "train"), self.table("items", "train"), self.table("votes", "train")
-        heads = self.setup(condition).annotators
-        return build_dataset(*tables, self.study.task_of(condition), self.summary["classes"], heads)
+        task, setup, people = self.study.task_of(condition), self.setup(condition), self.annotators("train")
+        return build_dataset(
+            *tables, task, self.summary["classes"], setup.annotators, setup.text_fields, people
+        )
 
     def tags(self, condition: str) -> dict[str, object]:
         """The same on every run of a condition, so that one filter lines the conditions up."""
@@ -179,6 +198,7 @@ class Curated:
             notes=summary["notes"],
             leak_screen=summary["leak_screen"],
             subgroups=self._subgroups(),
+            annotators=self.annotators(*SPLITS),
         )
 
     def _subgroups(self) -> pd.DataFrame | None:

@@ -34,6 +34,7 @@ def store_curation(
         "conditions": {name: _describe(study, name, corpus, data) for name, data in conditions.items()},
         "subgroup_columns": study.subgroups.columns if study.subgroups else [],
         "notes": divided.notes,
+        "attributes": [] if corpus.annotators is None else list(corpus.annotators.columns[1:]),
         **facts,
     }
     labels = pd.concat([data.rows.assign(condition=name) for name, data in conditions.items()])
@@ -51,6 +52,9 @@ def store_curation(
                 "labels": labels[labels["split"] == split],
             }.items():
                 table.to_parquet(folder / split / f"{name}.parquet", index=False)
+            if corpus.annotators is not None:
+                voters = corpus.annotators[corpus.annotators["annotator"].isin(votes["annotator"])]
+                voters.to_parquet(folder / split / "annotators.parquet", index=False)
         if subgroups is not None:
             tested = corpus.items["item_id"][corpus.items["split"] == "test"]
             subgroups[subgroups["item_id"].isin(tested)].to_parquet(
@@ -72,7 +76,8 @@ def log_datasets(store: Store, run_id: str, name: str, described: dict, splits: 
 
 
 def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> dict[str, Any]:
-    columns = ["item_id", "text", *study.conditions[name].metadata]
+    condition = study.conditions[name]
+    columns = ["item_id", "text", *corpus.text_fields, *condition.metadata]
 
     def inputs(items: pd.DataFrame, *more: str) -> str:
         """Copies in one part give all parts a column of groups, which must not change the others' keys."""
@@ -85,9 +90,13 @@ def _describe(study: Study, name: str, corpus: Corpus, data: ConditionData) -> d
         rows = rows if split == "train" else rows.drop(columns="marks", errors="ignore")
         items = corpus.items[corpus.items["item_id"].isin(rows["item_id"])]
         parts = [table_digest(rows), inputs(items)]
-        if data.annotators and split == "train":
+        if (data.annotators and split == "train") or condition.target == "perspectives":
             votes = study.task_of(name).map_votes(corpus.votes, corpus.classes)
-            parts.append(table_digest(votes[votes["item_id"].isin(rows["item_id"])]))
+            votes = votes[votes["item_id"].isin(rows["item_id"])]
+            parts.append(table_digest(votes))
+            if condition.attributes and (people := corpus.annotators) is not None:
+                voters = people[people["annotator"].isin(votes["annotator"])]
+                parts.append(table_digest(voters[["annotator", *condition.attributes]]))
         fingerprints[split] = digest(parts)
     held_out = corpus.items[corpus.items["split"].isin(SPLITS[1:])]
     return {

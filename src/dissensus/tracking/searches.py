@@ -35,9 +35,8 @@ class Search:
         return f"{self.condition}/{self.model}"
 
     def setup(self, repeat: int = 0) -> Setup:
-        own = {"objective": self.objective}
-        if self.spec.supports.epochs:  # other models read a text whole
-            own["long_texts"] = self.curated.study.long_texts
+        own = {name: getattr(self.curated.study, name) for name in self.spec.supports.study_keys}
+        own["objective"] = self.objective
         return self.curated.setup(self.condition, repeat).model_copy(update=own | self.earlier_defaults)
 
     @property
@@ -185,7 +184,7 @@ def find_outcomes(curated: Curated, plan: Plan, conditions: list[str], models: l
 
 
 def _changed_defaults(search: Search) -> tuple[str, ...]:
-    names = ["cleaning", *(["long_texts"] if search.spec.supports.epochs else [])]
+    names = ["cleaning", *search.spec.supports.study_keys]
     return tuple(name for name in names if name not in search.curated.study.model_fields_set)
 
 

@@ -19,6 +19,7 @@ from dissensus.serving.predictor import Predictor
 from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.metrics import metrics_for
+from dissensus.stats.panels import Panels
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.scores import as_metrics, evaluate
 from dissensus.stats.truth import Truth
@@ -66,14 +67,14 @@ def _fit_and_score(
 ) -> list[tuple[Predictor, Predictions, dict[str, float]]]:
     validation, objective, scored = task.data.validation, task.setup.metric, []
     for model, seconds in _fit(task, task.data.train, callback):
-        raw = model.predict_validation(validation)
-        rules = _rules(validation.whole.truth, raw)
+        raw, views = model.predict_validation_votes(validation)
+        rules = _rules(validation.whole.truth, raw, views)
         predictor = Predictor(model, next(r for r, alike in rules if objective.name in alike))
         metrics = {"temperature": predictor.rule.calibration.temperature, "fit_seconds": seconds}
         if cut := model.cut(task.data.train):
             metrics |= {"max_length": cut.max_length, "train_cut_share": cut.cut_share}
         for rule, alike in rules:
-            served = Scored(validation.truth, rule(raw, validation.truth.classes))
+            served = Scored(validation.truth, rule(raw, validation.truth.classes, views))
             metrics |= as_metrics("val", evaluate(served, alike.values()))
         scored.append((predictor, predictor.from_raw(raw), metrics))
     if task.folds:
@@ -89,23 +90,28 @@ def _cross_validate(task: FitTask, folds: int) -> list[dict[str, float]]:
     means: list[dict[str, float]] = [defaultdict(float) for _ in task.variants]
     for fit, held in task.data.folds(folds, task.setup):
         for (model, _), own in zip(_fit(task, fit, Callback()), means, strict=True):
-            for name, value in _values(held.truth, model.predict_proba(held)):
+            for name, value in _values(held.truth, *model.predict_votes(held)):
                 own[f"cv_{name}"] += value / folds
     return means
 
 
-def _values(truth: Truth, raw: np.ndarray) -> Iterator[tuple[str, float]]:
-    for rule, alike in _rules(truth, raw):
-        served = Scored(truth, rule(raw, truth.classes))
+def _values(truth: Truth, raw: np.ndarray, views: Panels | None) -> Iterator[tuple[str, float]]:
+    for rule, alike in _rules(truth, raw, views):
+        served = Scored(truth, rule(raw, truth.classes, views))
         yield from ((name, metric.value(served)) for name, metric in alike.items())
 
 
-def _rules(truth: Truth, raw: np.ndarray) -> list[tuple[DecisionRule, dict[str, Metric]]]:
+def _rules(
+    truth: Truth, raw: np.ndarray, views: Panels | None
+) -> list[tuple[DecisionRule, dict[str, Metric]]]:
     """Every metric with the rule that it would have as the objective, so that a new one needs no new fit."""
     groups: dict[object, list[Metric]] = {}
     for metric in metrics_for(truth.classes, truth.ordinal).values():
         groups.setdefault((metric.needs == "votes", metric.pick), []).append(metric)
-    return [(DecisionRule.fit(truth, raw, alike[0]), {m.name: m for m in alike}) for alike in groups.values()]
+    return [
+        (DecisionRule.fit(truth, raw, alike[0], views=views), {m.name: m for m in alike})
+        for alike in groups.values()
+    ]
 
 
 def _fit(task: FitTask, train: Dataset, callback: Callback) -> list[tuple[Model, float]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from optuna.storages import RDBStorage
 
 from dissensus.console import Workload
+from dissensus.models.family import POOLING_FILE
 from dissensus.tracking.curated import Curated
 from dissensus.tuning.pools import Pool, SerialPool
 from dissensus.tuning.searching import RunningTrial, SearchJob
@@ -64,4 +65,5 @@ def run_jobs(
 
 def _for_another_machine(task: FitTask) -> FitTask:
     name = task.variants[0].get("checkpoint")
-    return replace(task, checkpoint=read_files(Path(name), "*") if name else {}, scratch=None)
+    files = read_files(Path(name), "*") | read_files(Path(name), POOLING_FILE) if name else {}
+    return replace(task, checkpoint=files, scratch=None)

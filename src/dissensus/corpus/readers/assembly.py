@@ -6,10 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dissensus.corpus.columns import field_column
 from dissensus.corpus.corpus import Corpus, Reading
 from dissensus.corpus.readers.advice import options
 from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
-from dissensus.corpus.readers.items import NO_ITEM, has_ids, identify, item_columns, one_per_item
+from dissensus.corpus.readers.items import (
+    NO_ITEM,
+    first_values,
+    has_ids,
+    identify,
+    item_columns,
+    one_per_item,
+)
 from dissensus.corpus.readers.labels import cast_votes, settle_labels
 from dissensus.corpus.readers.other_columns import other_columns
 from dissensus.corpus.readers.repeats import refuse_scattered_votes, without_repeats
@@ -29,6 +37,9 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
             f"{table.name}: the column '{shared[0]}' is named for two of text, annotator and votes. "
             "Give each its own column."
         )
+    keys = [str(texts.name), *item_columns(table, spec)]
+    table = table.with_columns({key: _unguarded(table.cells[key]) for key in keys})
+    texts = table.cells[keys[0]]
     votes = cast_votes(table, ballots, spec)
     splits = split_cells(table, spec)
     owners, ids = identify(table, spec, texts, splits, ballots.rows_are_votes)
@@ -44,7 +55,11 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
     if splits is not None:
         items["split"] = settle_blanks(table, spec, items["split"], votes)
 
-    metadata, annotators = other_columns(table, spec, ballots, [*used, *ballots.columns], owners, ids)
+    metadata, annotators = other_columns(
+        table, spec, ballots, [*used, *table.text_fields, *ballots.columns], owners, ids
+    )
+    for field in table.text_fields:
+        metadata[field_column(field)] = first_values(table.cells[field], owners, len(ids))[0].fillna("")
     voted = np.bincount(votes["item"], minlength=len(ids)) > 0
     table.dropped["items without a vote"] += int((~voted & items["text"].notna()).sum())
     votes = votes.assign(item_id=ids.array.take(votes["item"].to_numpy())).reset_index(drop=True)
@@ -63,6 +78,7 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
         own_ids=has_ids(table, spec),
         controls=table.controls,
         reading=_reading(table, spec, ballots, splits, annotators),
+        text_fields=tuple(map(field_column, table.text_fields)),
     )
 
 
@@ -87,6 +103,13 @@ def _reading(
     }
     files = [Path(origin.name).name for origin in table.origins]
     return Reading(files=files, columns={role: names for role, names in columns.items() if names})
+
+
+def _unguarded(cells: pd.Series) -> pd.Series:
+    """Votes that come back from a queue's CSV file spell `@ann` as `'@ann`. Beside the first, it is that."""
+    bare = cells[cells.str.match(r"' *[=+\-@]")].str[1:]
+    bare = bare[bare.isin(cells)] if len(bare) else bare
+    return cells.mask(cells.index.isin(bare.index), bare) if len(bare) else cells
 
 
 def _describe_items(

@@ -11,7 +11,7 @@ import pandas as pd
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers.ballots import annotator_key
 from dissensus.corpus.readers.formats import check_table_size, first_columns
-from dissensus.corpus.readers.items import ID_NAMES, first_values, item_cells, item_columns, one_per_item
+from dissensus.corpus.readers.items import ID_NAMES, first_values, item_cells, one_per_item
 from dissensus.corpus.readers.sources import Source
 from dissensus.corpus.readers.spelling import excerpt, matching_names
 from dissensus.corpus.readers.table import Table, read_table
@@ -29,8 +29,7 @@ def with_joined_text(table: Table, spec: CorpusSpec) -> Table:
     if len(names) == 1:
         return table
     joined = joined_text([table.cells[name] for name in names])
-    needed = {*item_columns(table, spec), *matching_names(spec.group or "", names)}
-    return table.without_columns(set(names) - needed).with_columns({str(spec.text): joined})
+    return replace(table.with_columns({str(spec.text): joined}), text_fields=tuple(names))
 
 
 def with_texts(table: Table, spec: CorpusSpec) -> Table:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from dissensus.corpus.columns import RESERVED
 from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
 from dissensus.corpus.readers.items import first_values, one_per_item
 from dissensus.corpus.readers.numbers import could_be_number, to_numbers
@@ -14,9 +15,9 @@ from dissensus.corpus.readers.table import Table
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing
 
-_RESERVED = ("item_id", "text", "split", "group", "label", "annotator")
 ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-zA-Z]Id$|[a-z]ID$")
 ANNOTATOR_NAME = re.compile("annotator|worker|rater|coder", re.IGNORECASE)
+_COUNT_NAME = re.compile(r"(?i)(number|num|n)[\W_]")  # "number of annotators" is about the item
 NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "inf", "-inf", "#div/0!", "#value!", "#ref!")
 
 
@@ -66,7 +67,9 @@ def other_columns(
 
 def _describes_annotators(cells: pd.Series, people: np.ndarray, count: int, varies_in_items: bool) -> bool:
     values, contradicting = first_values(cells, people, count)
-    if ANNOTATOR_NAME.search(str(cells.name)):  # people age, and answer a survey differently the next time
+    if ANNOTATOR_NAME.search(str(cells.name)) and not _COUNT_NAME.match(
+        str(cells.name)
+    ):  # people age, and answer a survey differently the next time
         return varies_in_items or (not len(contradicting) and values.notna().any())
     return varies_in_items and not len(contradicting)
 
@@ -97,7 +100,7 @@ def _typed(values: pd.Series, name: str, spec: CorpusSpec) -> pd.Series:
 
 
 def _free_name(name: str, table: Table) -> str:
-    if name not in _RESERVED:
+    if name not in RESERVED:
         return name
     while name in table.cells:
         name = f"source_{name}"

@@ -40,6 +40,7 @@ class Table:
     number_of_row: np.ndarray
     dropped: Counter[str] = field(default_factory=Counter)
     controls: pd.DataFrame | None = None  # as in Corpus
+    text_fields: tuple[str, ...] = ()  # the columns that the text is joined from
 
     @property
     def name(self) -> str:

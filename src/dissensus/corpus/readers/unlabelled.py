@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dissensus.commas import split_list
+from dissensus.commas import join_list, split_list
+from dissensus.corpus.columns import field_name
 from dissensus.corpus.readers import whole_table
 from dissensus.corpus.readers.formats import check_table_size, stream_chunks
 from dissensus.corpus.readers.formats.opening import format_of, readable
@@ -24,7 +25,7 @@ from dissensus.corpus.readers.table import Table, build_table, with_authors
 from dissensus.corpus.readers.tools import MARKS, find_tool, for_items
 from dissensus.corpus.readers.unlabelled_json import json_rows
 from dissensus.corpus.spec import CorpusSpec
-from dissensus.errors import InputError, listing, unknown
+from dissensus.errors import InputError, listing, located, unknown
 
 TEXT_NAMES = ("text", jigsaw.TEXT)
 RENAMED = "source_"  # before a column whose own name is taken
@@ -36,13 +37,24 @@ class Rows(NamedTuple):
 
 
 def read_rows(
-    spec: CorpusSpec, metadata: Mapping[str, str], keep: Sequence[str] = (), with_text: bool = True
+    spec: CorpusSpec,
+    metadata: Mapping[str, str],
+    keep: Sequence[str] = (),
+    with_text: bool = True,
+    fields: Sequence[str] = ("text",),
+    optional: Mapping[str, str] | None = None,
 ) -> Iterator[Rows]:
-    """At least one chunk. `metadata` says of each column that the model needs: number, category or code."""
+    """At least one chunk. `metadata` says of each column that the model needs: number, category or code.
+
+    `fields` are the model's text columns. `optional` has the file's name for more, which it may lack.
+    """
+    names = list(map(field_name, fields)) if fields[1:] else []
+    if names and not spec.text:
+        spec = spec.model_copy(update={"text": join_list(names)})
     asked, others = spec, [*metadata, *keep]
     spec, tables = _tables(spec, others, bool(keep))
     first = next(tables)
-    text = _text_column(first, spec)
+    text = _field_columns(first, spec, asked, names) if names else _text_column(first, spec)
     items = item_columns(first, spec) if spec.item else [_first_of(first, ID_NAMES, "item")]
     items = [name for name in items if name]
     kept = [name for pattern in keep for name in first.find(pattern, "keep")]
@@ -54,6 +66,8 @@ def read_rows(
         # HateXplain's reader keeps blank tokens, because its rationales count them.
         parts = [_cells(table, name) for name in text]
         inputs = {"text": joined_text(parts if spec.layout == "hatexplain" else list(map(tidy, parts)))}
+        inputs |= dict(zip(fields, map(tidy, parts), strict=True)) if names else {}
+        inputs |= {name: tidy(_cells(table, source)) for name, source in (optional or {}).items()}
         for name, source in sources.items():
             cells = tidy(_cells(table, source))
             if name == jigsaw.COMMENT_COUNT and comments is not None:
@@ -175,6 +189,18 @@ def _text_column(table: Table, spec: CorpusSpec) -> list[str]:
             f"The columns are: {listing(map(excerpt, table.cells))}."
         )
     return [name]
+
+
+def _field_columns(table: Table, spec: CorpusSpec, asked: CorpusSpec, fields: Sequence[str]) -> list[str]:
+    """`spec` lacks the `text` that was `asked` for where a layout has found those fields itself."""
+    wanted = spec.text or join_list(name.removeprefix("text.") for name in split_list(str(asked.text)))
+    with located(f"the model reads {listing(fields)}"):
+        columns = list(table.text_fields) or table.parts(wanted, "text")
+        if len(columns) != len(fields):
+            raise InputError(
+                f"--text must name {len(fields)} columns, in that order; got {listing(columns)}."
+            )
+    return columns
 
 
 def _metadata_column(table: Table, name: str) -> str:

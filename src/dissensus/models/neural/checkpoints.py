@@ -1,9 +1,10 @@
 """Load a pretrained encoder whole, or say why it cannot be."""
 
 import inspect
+import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ import torch
 import transformers
 
 from dissensus.errors import InputError, first_line
+from dissensus.models.family import POOLING_FILE
 from dissensus.models.neural.tokenizing import save_tokenizer
 
 # Loading a pretrained model without its pretraining head is the point here, and no cause for a warning.
@@ -53,6 +55,16 @@ def load_checkpoint(name: str, revision: str | None) -> tuple[Any, Any]:
     if fault := _fault_of_weights(model, report) or _fault_of_tokenizer(tokenizer, model.config):
         raise InputError(f"the encoder '{name}' cannot be used: {fault}")
     return tokenizer, without_decoder(model)
+
+
+def trained_for_mean(name: str, revision: str | None) -> bool:
+    """Whether sentence-transformers has left word that the checkpoint was trained on its states' mean."""
+    with suppress(OSError, ValueError):  # most checkpoints have no such file
+        stored = json.loads(
+            Path(transformers.utils.cached_file(name, POOLING_FILE, revision=revision)).read_text()
+        )
+        return bool(stored.get("pooling_mode_mean_tokens")) or stored.get("pooling_mode") == "mean"
+    return False
 
 
 def without_decoder(model: Any) -> Any:

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dissensus.corpus.dataset import Dataset
 from dissensus.models.neural.hardware import Hardware
-from dissensus.models.neural.losses import divergence, head_targets
+from dissensus.models.neural.losses import Criterion
 from dissensus.models.neural.memory import if_it_fits, lack_of_memory
 from dissensus.models.neural.network import Encoded, Network
 
@@ -23,8 +22,7 @@ class EagerStep:
 
     network: Network
     inputs: Encoded
-    dataset: Dataset
-    class_weights: Tensor
+    criterion: Criterion
     hardware: Hardware
     scaler: torch.amp.GradScaler
     micro_batch: int
@@ -55,16 +53,17 @@ class EagerStep:
         return min(len(items), math.ceil(sum(lengths) * max(lengths) / _ATTENTION_CELLS))
 
     def _accumulate(self, parts: list[np.ndarray]) -> Tensor:
-        targets = [torch.as_tensor(head_targets(self.dataset, items)) for items in parts]
+        targets = list(map(self.criterion.targets, parts))
         # The loss is a mean over votes, and parts of one size may hold different numbers of them.
-        votes = [float(target.sum()) for target in targets]
+        votes = [float(target[0].sum()) for target in targets]
         batches, losses = [self.inputs.take(items) for items in parts], []
         known_tokens = sum(int((masks >= 0).sum()) for batch in batches for masks in batch.rationale_masks)
         for batch, target, part_votes in zip(batches, targets, votes, strict=True):
             with self.hardware.autocast():
                 logits, rationale_loss = self.network.with_rationale_loss(batch)
             share = max(part_votes, 1) / max(sum(votes), 1)
-            loss = divergence(logits, target.to(self.hardware.device), self.class_weights) * share
+            wanted = (torch.as_tensor(array, device=self.hardware.device) for array in target)
+            loss = self.criterion.loss(logits, *wanted) * share
             loss = loss + rationale_loss / max(known_tokens, 1)
             self.scaler.scale(loss).backward()
             losses.append(loss.detach())

@@ -15,6 +15,7 @@ from dissensus.models.neural.encoder_layers import Layer, cast_layers
 from dissensus.models.neural.kernels import cast
 from dissensus.models.neural.network import Body
 from dissensus.models.neural.padding import in_length_groups, last_states, pad, sent
+from dissensus.models.neural.pairs import embedding_inputs
 from dissensus.models.neural.rows import Rows, lay_out
 
 
@@ -27,7 +28,7 @@ class EncoderBody(Body):
         config = encoder.config
         self.width, self.pad_id = config.hidden_size, getattr(config, "pad_token_id", None) or 0
         self.weights_per_token = 12 * self.width**2 * getattr(config, "num_hidden_layers", 0)
-        self._has_kernels = pooling == "first" and packed_encoder.supports(config)
+        self._has_kernels = pooling != "last" and packed_encoder.supports(config)
         # Casting all weights takes longer than scoring one text, so scoring keeps them until they change.
         self._scoring_layers: dict[torch.dtype, list[Layer]] = {}
         self.register_load_state_dict_post_hook(EncoderBody._forget_layers)
@@ -54,7 +55,7 @@ class EncoderBody(Body):
     def takes_rows(self) -> bool:  # type: ignore[override]
         """Only if they give the padded model's vectors, whatever a config or a later transformers changes."""
         config, training, device = self.encoder.config, self.encoder.training, self.encoder.device
-        if self.pooling != "first" or config.model_type not in shared_rows.KINDS:
+        if self.pooling == "last" or config.model_type not in shared_rows.KINDS:
             return False
         lengths = (1, 5, min(100, config.max_position_embeddings // 2))
         sequences = [(self.pad_id + 1 + np.arange(length) % 3) % config.vocab_size for length in lengths]
@@ -76,7 +77,10 @@ class EncoderBody(Body):
     def on_rows(self, rows: Rows[Tensor], with_tokens: bool) -> tuple[Tensor, Tensor]:
         with self._token_states(with_tokens) as seen:
             states = shared_rows.run(self.encoder, rows).flatten(0, 1)
-        vectors = shared_rows.pooled(self.encoder, states.index_select(0, rows.starts))
+        if self.pooling == "mean":
+            vectors = shared_rows.averaged(states, rows)
+        else:
+            vectors = shared_rows.pooled(self.encoder, states.index_select(0, rows.starts))
         return vectors, seen[-1].flatten(0, 1) if seen else states
 
     def forward(self, sequences: Sequence[np.ndarray]) -> Tensor:
@@ -97,7 +101,7 @@ class EncoderBody(Body):
         mixed = torch.is_autocast_enabled(device.type)
         layers = self._layers(torch.get_autocast_dtype(device.type) if mixed else torch.float32)
         with torch.autocast(device.type, enabled=False):
-            return packed_encoder.encode(self.encoder, layers, sequences)
+            return packed_encoder.encode(self.encoder, layers, sequences, self.pooling == "mean")
 
     def _layers(self, dtype: torch.dtype) -> list[Layer]:
         if self.training or torch.is_grad_enabled():
@@ -120,7 +124,7 @@ class EncoderBody(Body):
             yield seen
 
     def _padded(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.encoder(input_ids=ids, attention_mask=mask.long())
+        output = self.encoder(**embedding_inputs(ids, self.encoder.config), attention_mask=mask.long())
         pooled, states = getattr(output, "pooler_output", None), output.last_hidden_state
         if self.pooling == "last":
             pooled = last_states(states, mask)

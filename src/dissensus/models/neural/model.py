@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from safetensors.torch import load_file, save_file
 
 from dissensus.corpus.dataset import Dataset, Inputs
@@ -18,12 +19,15 @@ from dissensus.models.base import Callback, Cut, Model, epoch_curve
 from dissensus.models.family import NEURAL
 from dissensus.models.features.metadata import MetadataEncoder
 from dissensus.models.neural.hardware import Hardware, choose_hardware
+from dissensus.models.neural.losses import AnnotatorTable, Criterion
 from dissensus.models.neural.memory import explaining_lack_of_memory
 from dissensus.models.neural.network import Body, Encoded, Fusion, Network, RationaleHead
 from dissensus.models.neural.reading import Reader
 from dissensus.models.neural.training import DivergedError, TrainingSettings, train_network
+from dissensus.models.perspectives import Perspectives
 from dissensus.stats.calibration import log_probabilities
 from dissensus.stats.decisions import as_objective
+from dissensus.stats.panels import Panels
 
 LONGEST = 1_024  # tokens that are read by default where the network has no limit
 _SHORTEST, _ALWAYS_WHOLE, _LENGTH_STEP = 128, 512, 64
@@ -35,12 +39,14 @@ class NeuralSettings(TrainingSettings):
     mixed_precision: bool = True
     category_size: PositiveInt = 8
     fusion_width: int = Field(256, ge=2)  # the second layer of the MLP has half of it
+    annotator_rank: NonNegativeInt = 8  # ways in which annotators may differ on particular texts
 
 
 class NeuralModel(Model):
     supports = NEURAL
     metadata: MetadataEncoder
     network: Network
+    perspectives: Perspectives | None = None
 
     @abstractmethod
     def new_body(self, train: Inputs) -> Body:
@@ -111,12 +117,20 @@ class NeuralModel(Model):
     def fit(self, train: Dataset, validation: Dataset, callback: Callback) -> None:
         torch.manual_seed(self.setup.seed)
         self.metadata = MetadataEncoder.learn(train, self.setup)
+        self.perspectives = Perspectives.of(train, self.setup) if self.setup.perspectives else None
         self._assemble(self.new_body(train))
         self.settings = self.settings.model_copy(update={"max_length": self._length_for(train)})
 
+        table = AnnotatorTable(self.perspectives, self.settings.annotator_rank) if self.perspectives else None
+
+        def keep_annotators() -> None:
+            if table:
+                table.people.learn(table.table.detach().cpu().numpy())
+
         def validate(epoch: int) -> float:
-            raw, objective = self.predict_proba(validation), self.setup.metric
-            score = as_objective(objective, validation.truth, raw)
+            keep_annotators()
+            (raw, views), objective = self.predict_votes(validation), self.setup.metric
+            score = as_objective(objective, validation.truth, raw, views)
             loss = float(-(validation.targets * log_probabilities(raw)).sum(axis=1).mean())
             callback.curve(epoch, **{epoch_curve(objective): score}, epoch_val_loss=loss)
             return objective.merit(score)
@@ -128,11 +142,13 @@ class NeuralModel(Model):
             self.network.rationale_head = RationaleHead(
                 self.network.body.width, self.settings.rationale_weight
             )
-            self.network.to(self.hardware.device)
+        self.network.annotators = table
+        self.network.to(self.hardware.device)
+        weights = torch.as_tensor(train.class_weights(self.settings.class_weight), dtype=torch.float32)
         train_network(
             self.network,
             inputs,
-            train,
+            Criterion(train, weights.to(self.hardware.device), self.setup.loss == "ordinal", table),
             validate,
             self.settings,
             self.hardware,
@@ -140,7 +156,20 @@ class NeuralModel(Model):
             callback,
             self.planned_fits,
         )
-        self.network.rationale_head = None
+        keep_annotators()
+        self.network.rationale_head = self.network.annotators = None
+
+    @property
+    def people(self) -> pd.DataFrame:
+        return self.perspectives.people if self.perspectives else super().people
+
+    def predict_views(self, inputs: Inputs, asked: Panels) -> tuple[np.ndarray, np.ndarray]:
+        if self.perspectives:
+            outputs = self._outputs(self._read(inputs), inputs).numpy()
+            return self.perspectives.population(outputs), self.perspectives.views(outputs, asked)
+        heads, own = self.predict_heads(inputs), self.people.index.get_indexer(asked.annotators)
+        raw = heads.mean(axis=1)
+        return raw, np.where(own[:, None] < 0, raw[asked.items], heads[asked.items, own])
 
     def predict_proba(self, inputs: Inputs) -> np.ndarray:
         return self.predict_heads(inputs).mean(axis=1)
@@ -156,17 +185,25 @@ class NeuralModel(Model):
         self.network.eval()
         return self._reader.read(self.network.body, self._shortened(self.tokenize(inputs)), self.hardware)
 
-    @torch.no_grad()
     def _decide(self, vectors: torch.Tensor, inputs: Inputs) -> np.ndarray:
+        outputs = self._outputs(vectors, inputs)
+        if self.perspectives:
+            return self.perspectives.population(outputs.numpy())[:, None]
+        return outputs.softmax(-1).numpy()
+
+    @torch.no_grad()
+    def _outputs(self, vectors: torch.Tensor, inputs: Inputs) -> torch.Tensor:
         numbers, codes = self.metadata.numbers(inputs), self.metadata.codes(inputs)
         logits = self.network.decide(vectors, numbers, codes).cpu()
         if not logits.isfinite().all():
             raise DivergedError("the model's outputs are not finite; lower the learning rate")
-        return logits.double().softmax(-1).numpy()
+        return logits.double()
 
     def save_weights(self, folder: Path) -> None:
         (folder / "features.json").write_text(json.dumps({"metadata": asdict(self.metadata)}))
         self.save_text_side(folder)
+        if self.perspectives:
+            self.perspectives.save(folder)
         # On CUDA a GRU's weights are views of one buffer, which safetensors refuses.
         weights = {
             name: value.to("cpu", copy=True).contiguous() for name, value in self.network.state_dict().items()
@@ -176,6 +213,7 @@ class NeuralModel(Model):
     @explaining_lack_of_memory()
     def load_weights(self, folder: Path) -> None:
         self.metadata = MetadataEncoder(**json.loads((folder / "features.json").read_text())["metadata"])
+        self.perspectives = Perspectives.load(folder) if self.setup.perspectives else None
         self._assemble(self.load_text_side(folder))
         self.network.load_state_dict(load_file(folder / "network.safetensors"))
 
@@ -189,6 +227,8 @@ class NeuralModel(Model):
                 (settings.fusion_width, settings.fusion_width // 2),
                 settings.dropout,
             )
-        heads = max(1, len(self.setup.annotators))
-        self.network = Network(body, fusion, heads, len(self.setup.classes), settings.dropout)
+        heads = 1 + settings.annotator_rank if self.perspectives else max(1, len(self.setup.annotators))
+        self.network = Network(
+            body, fusion, heads, len(self.setup.classes), settings.dropout, not self.perspectives
+        )
         self.network.to(self.hardware.device)

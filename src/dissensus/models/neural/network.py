@@ -87,16 +87,19 @@ class RationaleHead(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, body: Body, fusion: Fusion | None, heads: int, classes: int, dropout: float) -> None:
+    def __init__(
+        self, body: Body, fusion: Fusion | None, heads: int, classes: int, dropout: float, alike: bool = True
+    ) -> None:
         super().__init__()
         self.body, self.fusion, self.classes = body, fusion, classes
         self.rationale_head: RationaleHead | None = None
+        self.annotators: nn.Module | None = None  # their parameters, during training
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear((fusion or body).width, heads * classes)
         nn.init.normal_(self.output.weight, std=0.02)
         nn.init.zeros_(self.output.bias)
-        # Heads that start apart pull the body in different directions for the same vote.
-        self.output.weight.data = self.output.weight.data[:classes].repeat(heads, 1)
+        if alike:  # heads that start apart pull the body in different directions for the same vote
+            self.output.weight.data = self.output.weight.data[:classes].repeat(heads, 1)
 
     def forward(self, batch: Encoded) -> Tensor:
         """Logits, items by heads by classes. All heads share one pass through the body."""

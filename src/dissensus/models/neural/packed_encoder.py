@@ -1,6 +1,6 @@
 """A CPU's forward pass of BERT-like encoders on packed tokens, with the Hugging Face model's weights.
 
-It gives the padded model's pooled vector and gradients. Only the first token is pooled, so the last
+It gives the padded model's pooled vector and gradients. Where only the first token is pooled, the last
 layer is computed for that token alone. Products have the layers' number format, and all else is fp32.
 """
 
@@ -14,6 +14,7 @@ from torch import Tensor
 from dissensus.models.neural.encoder_layers import Layer
 from dissensus.models.neural.kernels import Reorder, attend, dropout, linear, linear_gelu
 from dissensus.models.neural.packing import Packed, pack
+from dissensus.models.neural.pairs import embedding_inputs
 
 _GELU_KINDS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 _POSITIONS_AFTER_PADDING = ("roberta", "xlm-roberta", "camembert", "mpnet")
@@ -28,7 +29,9 @@ def supports(config: Any) -> bool:
     )
 
 
-def encode(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+def encode(
+    encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray], mean: bool = False
+) -> tuple[Tensor, Tensor]:
     """The pooled vectors, and every token's state before the last layer."""
     config, dtype = encoder.config, layers[0].query.weight.dtype
     hidden_dropout = config.hidden_dropout_prob * encoder.training
@@ -45,10 +48,11 @@ def encode(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray
     for depth, layer in enumerate(layers, start=1):
         source = hidden.to(dtype)
         key, value = linear(source, layer.key), linear(source, layer.value)
-        if depth < len(layers):
+        states = hidden
+        if mean or depth < len(layers):
             context = grid.attend_all(linear(source, layer.query), key, value, attention_dropout)
         else:
-            states, hidden = hidden[: sum(map(len, sequences))], hidden[grid.starts]
+            hidden = hidden[grid.starts]
             context = grid.attend_first(linear(hidden.to(dtype), layer.query), key, value, attention_dropout)
         # A sum of two number formats is slower than a cast and a sum.
         update = dropout(linear(context, layer.merge), hidden_dropout)
@@ -56,6 +60,10 @@ def encode(encoder: Any, layers: Sequence[Layer], sequences: Sequence[np.ndarray
         wide = linear_gelu(hidden.to(dtype), layer.ffn_in, _GELU_KINDS[config.hidden_act])
         update = dropout(linear(wide, layer.ffn_out), hidden_dropout * layer.drops_output)
         hidden = layer.norm(update.float().add_(hidden))
+    lengths = list(map(len, sequences))
+    states = states[: sum(lengths)]
+    if mean:
+        return torch.stack([own.mean(dim=0) for own in hidden[: sum(lengths)].split(lengths)]), states
     albert = config.model_type == "albert"
     return encoder.pooler(hidden).tanh() if albert else encoder.pooler(hidden[:, None]), states
 
@@ -65,7 +73,7 @@ def _embed(encoder: Any, packed: Packed) -> Tensor:
     first_position = config.pad_token_id + 1 if config.model_type in _POSITIONS_AFTER_PADDING else 0
     ids = torch.as_tensor(packed.ids[None], device=device)
     positions = torch.as_tensor(packed.positions[None] + first_position, device=device)
-    hidden = encoder.embeddings(input_ids=ids, position_ids=positions, token_type_ids=torch.zeros_like(ids))
+    hidden = encoder.embeddings(**embedding_inputs(ids, config), position_ids=positions)
     if config.model_type == "albert":
         hidden = encoder.encoder.embedding_hidden_mapping_in(hidden)
     return hidden.squeeze(0)

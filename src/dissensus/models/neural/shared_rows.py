@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from dissensus.models.neural.pairs import embedding_inputs
 from dissensus.models.neural.rows import Rows
 
 # Tests hold each to its padded model. Others may mix neighbouring tokens outside attention.
@@ -30,11 +31,10 @@ def run(encoder: Any, rows: Rows[Tensor]) -> Tensor:
     if config.model_type == "modernbert":
         near = (rows.positions[:, :, None] - rows.positions[:, None, :]).abs() <= config.local_attention // 2
         mask = {"full_attention": mask, "sliding_attention": _as_mask(together & near[:, None], config)}
-    segments = {"token_type_ids": torch.zeros_like(rows.ids)} if hasattr(embeddings, "token_type_ids") else {}
     first_position = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa's start after that of padding
     positions = rows.positions + first_position
     return encoder(
-        input_ids=rows.ids, position_ids=positions, attention_mask=mask, **segments
+        **embedding_inputs(rows.ids, config), position_ids=positions, attention_mask=mask
     ).last_hidden_state
 
 
@@ -45,6 +45,13 @@ def pooled(encoder: Any, first_states: Tensor) -> Tensor:
         if isinstance(pooler, nn.Linear):  # ALBERT's
             return pooler(first_states).tanh()
         return first_states if pooler is None else pooler(first_states[:, None])
+
+
+def averaged(states: Tensor, rows: Rows[Tensor]) -> Tensor:
+    """Each sequence's mean over its cells of `states`, in fp32."""
+    own = (rows.owners.flatten() == torch.arange(len(rows.starts), device=states.device)[:, None]).float()
+    with torch.autocast(states.device.type, enabled=False):
+        return own @ states.float() / own.sum(dim=1, keepdim=True)
 
 
 def _as_mask(visible: Tensor, config: Any) -> Tensor:

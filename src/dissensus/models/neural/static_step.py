@@ -17,7 +17,6 @@ from dissensus.console import say
 from dissensus.errors import first_line
 from dissensus.models.neural.eager_step import EagerStep
 from dissensus.models.neural.graphs import CudaGraphs
-from dissensus.models.neural.losses import divergence, head_targets
 from dissensus.models.neural.memory import is_lack_of_memory
 from dissensus.models.neural.padding import sent
 from dissensus.models.neural.rows import EMPTY, Rows, lay_out
@@ -27,7 +26,7 @@ _MOST_GRAPHS = 32
 _TOLERANCE = 0.05  # of the gradient's norm; sums in another order move it by far less
 _FILLER = np.zeros(1, np.int64)
 
-Batch = Sequence[Tensor]  # the fields of Rows, then rationale marks, numbers, codes and targets
+Batch = Sequence[Tensor]  # the fields of Rows, then rationale marks, numbers, codes and the targets
 
 _failed_compiled: set[type] = set()  # kinds of layer; each later trial would spend seconds on failing again
 
@@ -40,7 +39,7 @@ class StaticStep:
         self._random: Any = torch.cuda if self.device.type == "cuda" else torch
         self._layer_kinds = {type(layer) for layer in self.network.body.layers}
         self.compiles, self.given_up = compiled and bool(self._layer_kinds - _failed_compiled), False
-        self._recording = False
+        self._recording, self._target_rows = False, eager.criterion.most_rows(slots)
         self._loss = torch.zeros((), device=self.device)
         self._parameters = [weights for weights in self.network.parameters() if weights.requires_grad]
         self._gradients: list[Tensor] = []
@@ -129,13 +128,11 @@ class StaticStep:
 
     def _step(self, batch: Batch) -> None:
         """Reads no value back to the host, and depends on nothing but tensors that stay in place."""
-        rows, (marks, numbers, codes, targets) = Rows(*batch[:4]), batch[4:]
+        rows, (marks, numbers, codes, *targets) = Rows(*batch[:4]), batch[4:]
         network, head = self.network, self.network.rationale_head
         with self.eager.hardware.autocast(), self._compiled_layers():
             vectors, states = network.body.on_rows(rows, with_tokens=head is not None)
-            loss = divergence(
-                network.decide(vectors.float(), numbers, codes), targets, self.eager.class_weights
-            )
+            loss = self.eager.criterion.loss(network.decide(vectors.float(), numbers, codes), *targets)
             if head is not None:
                 loss = loss + head(states, marks) / (marks >= 0).sum().clamp(min=1)
         found = torch.autograd.grad(self.eager.scaler.scale(loss), self._parameters, allow_unused=True)
@@ -179,11 +176,13 @@ class StaticStep:
         marks = np.full(rows.ids.size if batch.rationale_masks else 0, EMPTY, np.float32)
         for start, mask in zip(rows.starts, batch.rationale_masks, strict=False):
             marks[start : start + len(mask)] = mask
-        per_item = batch.numbers.astype(np.float32), batch.codes, head_targets(self.eager.dataset, items)
-        filled = [
-            np.concatenate([array, np.zeros((spare, *array.shape[1:]), array.dtype)]) for array in per_item
-        ]
-        return [*rows, marks, *filled]
+        metadata = (_filled(array, self.slots) for array in (batch.numbers.astype(np.float32), batch.codes))
+        targets = (_filled(array, self._target_rows) for array in self.eager.criterion.targets(items))
+        return [*rows, marks, *metadata, *targets]
+
+
+def _filled(array: np.ndarray, rows: int) -> np.ndarray:
+    return np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])
 
 
 @cache

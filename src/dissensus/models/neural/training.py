@@ -9,10 +9,10 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from dissensus.corpus.dataset import Dataset
 from dissensus.models.base import Callback, ModelSettings
 from dissensus.models.neural.eager_step import EagerStep
 from dissensus.models.neural.hardware import Hardware
+from dissensus.models.neural.losses import Criterion
 from dissensus.models.neural.memory import keeping_freed_memory
 from dissensus.models.neural.network import Encoded, Network
 from dissensus.models.neural.static_step import StaticStep
@@ -31,6 +31,8 @@ class TrainingSettings(ModelSettings):
     warmup: float = Field(0.1, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 0.01
     max_grad_norm: PositiveFloat = 1.0
+    annotator_learning_rate: PositiveFloat = 3e-2  # each has votes in only a few batches
+    annotator_weight_decay: NonNegativeFloat = 0.1
 
 
 class DivergedError(ArithmeticError):
@@ -41,7 +43,7 @@ class DivergedError(ArithmeticError):
 def train_network(
     network: Network,
     inputs: Encoded,
-    dataset: Dataset,
+    criterion: Criterion,
     validate: Callable[[int], float],
     settings: TrainingSettings,
     hardware: Hardware,
@@ -50,14 +52,12 @@ def train_network(
     planned_fits: int = 1,
 ) -> None:
     """Leave `network` with the weights of the epoch to which `validate` gives the highest score."""
+    dataset = criterion.dataset
     steps_per_epoch = math.ceil(len(dataset) / settings.batch_size)
     total = steps_per_epoch * settings.epochs
     optimizer = _optimizer(network, settings)
     scaler = hardware.scaler()
-    weights = torch.as_tensor(dataset.class_weights(settings.class_weight), dtype=torch.float32)
-    eager = EagerStep(
-        network, inputs, dataset, weights.to(hardware.device), hardware, scaler, settings.batch_size
-    )
+    eager = EagerStep(network, inputs, criterion, hardware, scaler, settings.batch_size)
     static = None
     if hardware.static and network.body.takes_rows:
         work = planned_fits * settings.epochs * sum(map(len, inputs.tokens)) * network.body.weights_per_token
@@ -72,15 +72,15 @@ def train_network(
             network.train()
             for loss in gradients.losses(np.array_split(shuffler.permutation(len(dataset)), steps_per_epoch)):
                 step += 1
-                rate = settings.learning_rate * rate_factor(step, total, settings.warmup)
+                factor = rate_factor(step, total, settings.warmup)
                 for group in optimizer.param_groups:
-                    group["lr"] = rate
+                    group["lr"] = group.setdefault("peak", group["lr"]) * factor
                 # With a fused optimiser none of this waits for the device, not even the scaler.
                 scaler.unscale_(optimizer)
                 torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm)
                 scaler.step(optimizer)
                 scaler.update()
-                curve.add(step, loss, rate, ends_epoch=step % steps_per_epoch == 0)
+                curve.add(step, loss, settings.learning_rate * factor, ends_epoch=step % steps_per_epoch == 0)
                 callback.progress(step, total)
 
             score = validate(epoch)
@@ -128,7 +128,11 @@ def rate_factor(step: int, total: int, warmup: float) -> float:
 
 
 def _optimizer(network: Network, settings: TrainingSettings) -> torch.optim.AdamW:
-    matrices = [parameter for parameter in network.parameters() if parameter.ndim > 1]
-    biases_and_norms = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
+    shared = [weights for name, weights in network.named_parameters() if not name.startswith("annotators.")]
+    matrices = [parameter for parameter in shared if parameter.ndim > 1]
+    biases_and_norms = [parameter for parameter in shared if parameter.ndim <= 1]
     groups: list[dict] = [{"params": matrices}, {"params": biases_and_norms, "weight_decay": 0.0}]
+    if network.annotators is not None:
+        own = {"lr": settings.annotator_learning_rate, "weight_decay": settings.annotator_weight_decay}
+        groups.append({"params": list(network.annotators.parameters()), **own})
     return torch.optim.AdamW(groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dissensus.evaluation.study import Analysis
 from dissensus.render.content import Section
+from dissensus.report.sections.annotators import annotator_section
 from dissensus.report.sections.best import best_section
 from dissensus.report.sections.cascades import cascade_section
 from dissensus.report.sections.choice import choice_section
@@ -30,6 +31,7 @@ SECTIONS: tuple[Callable[[Analysis], Section | None], ...] = (
     factorial_section,
     metadata_section,
     best_section,
+    annotator_section,
     disagreement_section,
     training_section,
     jury_section,

@@ -11,6 +11,13 @@ from dissensus.stats.bootstrap import Estimate
 from dissensus.studies.schema import PublishedFigure
 
 _SCORES = ("accuracy", "f1_weighted", "f1_macro", "auc", "auc_ovo")  # higher is better
+_LOSSES = (
+    "annotator_error",
+    "annotator_distance",
+    "vote_manhattan",
+    "vote_wasserstein",
+    "vote_cross_entropy",
+)
 
 
 def paper_section(analysis: Analysis) -> Section | None:
@@ -62,15 +69,18 @@ def paper_section(analysis: Analysis) -> Section | None:
 
 
 def _findings(analysis: Analysis, figures: list[PublishedFigure], caveat: str) -> list[str]:
-    """Each condition's best model against the highest published figure of each overall score."""
+    """Each condition's best model against the best published figure of each overall score."""
     highest: dict[tuple[str, str], float] = {}
     for figure in figures:
-        if figure.slice == "all" and figure.metric in _SCORES and not figure.approximate:
-            key = figure.condition, figure.metric
-            highest[key] = max(figure.value, highest.get(key, figure.value))
+        if figure.slice == "all" and figure.metric in (*_SCORES, *_LOSSES) and not figure.approximate:
+            key, merit = (
+                (figure.condition, figure.metric),
+                -figure.value if figure.metric in _LOSSES else figure.value,
+            )
+            highest[key] = max(merit, highest.get(key, merit))
     champions = analysis.fair_champions
     pairs = [
-        (ours, published)
+        (-ours if metric in _LOSSES else ours, published)
         for (condition, metric), published in highest.items()
         if condition in champions and (ours := analysis.score(condition, champions[condition].model, metric))
     ]
@@ -78,9 +88,9 @@ def _findings(analysis: Analysis, figures: list[PublishedFigure], caveat: str) -
         return []
     above = sum(ours.value > published for ours, published in pairs)
     inside = sum(ours.low <= published <= ours.high for ours, published in pairs)
+    ahead = "ahead of the best" if any(metric in _LOSSES for _, metric in highest) else "above the highest"
     finding = (
-        f"The best model here is above the highest published figure in {above} of "
-        f"{counted(len(pairs), 'comparison')}."
+        f"The best model here is {ahead} published figure in {above} of {counted(len(pairs), 'comparison')}."
     )
     if not any(isnan(ours.low) for ours, _ in pairs):
         finding += (

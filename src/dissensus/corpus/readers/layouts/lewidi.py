@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from dissensus.commas import split_list
@@ -38,6 +39,8 @@ def read_lewidi(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
 
     table = records_table(sources, spec, _SHAPE, rows_of)
     chosen = chosen_fields(fields, spec)
+    if len(chosen) > 1 and set(chosen) <= set(table.single_names) - KEYS - {"id"}:
+        table = replace(table, text_fields=tuple(chosen))
     columns = {"item": "id", "annotator": "annotators", "label": "annotations"}
     spec = spec.model_copy(update=columns | ({"text": None} if chosen else {}))
     corpus = assemble(corpus_name(sources), table, long_ballots(table, spec), spec)
@@ -47,11 +50,12 @@ def read_lewidi(sources: Sequence[Source], spec: CorpusSpec) -> Corpus:
 
 
 def unlabelled_row(record: dict[str, Any], spec: CorpusSpec) -> Row:
-    """The turns of a dialogue are one text: all of them, or those of `--text`."""
+    """The turns of a dialogue are one text, and each a column too: all of them, or those of `--text`."""
     row = {key: value for key, value in record.items() if key not in KEYS}
     fields = text_fields(record["text"])
     if chosen := chosen_fields(fields, spec):
-        return {**row, "text": "\n".join(filter(None, map(fields.get, chosen)))}
+        apart = {name: fields.get(name) for name in chosen if len(chosen) > 1 and name not in KEYS}
+        return {**apart, **row, "text": "\n".join(filter(None, map(fields.get, chosen)))}
     return {**row, "text": record["text"]}
 
 

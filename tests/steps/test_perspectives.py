@@ -1,0 +1,250 @@
+"""From `init` to a served model, on simulated pairs with a scale and known annotators."""
+
+import json
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+import dissensus
+from dissensus.cli import app
+from dissensus.corpus.language import is_english
+from dissensus.corpus.simulated import CLASSES, simulate_corpus
+from dissensus.errors import InputError
+from dissensus.serving.csv_requests import read_request
+from dissensus.steps.runner import run_steps
+from dissensus.studies.loading import load_study
+from dissensus.studies.plan import make_plan
+from dissensus.tracking.model_uris import downloaded_model
+
+COLUMNS = {"text": "channel,text", "item": "item_id", "annotator": "annotator", "label": "label"}
+GRADES, URI = ["1", "2", "3", "4"], "models:/votes-perspectives@champion"
+STRICT, LENIENT = "simulated-00", "simulated-11"
+
+
+@pytest.fixture(scope="module")
+def votes():
+    """The highest grade has one vote."""
+    corpus = simulate_corpus(500)
+    votes = corpus.votes.drop(columns="weight").merge(corpus.items).merge(corpus.annotators)
+    votes["label"] = votes["label"].map(dict(zip(CLASSES, GRADES, strict=False)))
+    votes.loc[0, "label"] = "4"
+    return votes
+
+
+@pytest.fixture(scope="module")
+def home(votes, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    votes.to_csv(home / "votes.csv", index=False)
+    path = dissensus.init(home / "votes.csv", home / "votes.yaml", ordinal=True, simulated=True, **COLUMNS)
+    study = yaml.safe_load(path.read_text())
+    assert list(study["conditions"]) == ["soft", "perspectives"]
+    assert study["text_fields"] == ["channel", "text"]
+    study["conditions"]["perspectives"]["attributes"] = ["temper"]
+    study["models"] = {
+        name: {"family": "lr", "settings": {"C": C, "ngrams": 1}} for name, C in (("lr", 3), ("plain", 1))
+    }
+    study["models"]["ensemble"] = {"family": "ensemble", "settings": {"method": "average"}}
+    study["juries"] = {"strict": {"attribute": "temper", "weights": {"strict": 1}}}
+    study["report"] = {"submission": {"corpus": "Cafe", "edition": 2025, "leading_zeros": 1}}
+    path.write_text(yaml.safe_dump(study, sort_keys=False))
+    run_steps(make_plan(path, models="lr,plain,ensemble", workers=1), home)
+    return home
+
+
+@pytest.fixture(scope="module")
+def served(home):
+    with downloaded_model(URI, str(home)) as folder:
+        return mlflow.pyfunc.load_model(str(folder))
+
+
+@pytest.fixture(scope="module")
+def results(home):
+    table = pd.read_csv(home / "reports" / "votes" / "results.csv").query(
+        "slice == 'all' and tested_on == condition"
+    )
+    table.loc[table["champion"], "model"] = "best"
+    return table.set_index(["condition", "model", "metric"])
+
+
+@pytest.fixture(scope="module")
+def test_votes(home, votes):
+    lines = (home / "reports" / "votes" / "submission" / "Cafe_test_pe.tsv").read_text().splitlines()
+    given = dict(line.split("\t") for line in lines)
+    tested = votes[votes["item_id"].isin(given)].sort_values(["item_id", "annotator"], ignore_index=True)
+    return tested.assign(submitted=np.concatenate([json.loads(given[item]) for item in sorted(given)]))
+
+
+def predict(home, table, *options):
+    table.to_csv(home / "new.csv", index=False)
+    arguments = ["predict", URI, str(home / "new.csv"), "--out", str(home / "out.csv"), "--home", str(home)]
+    CliRunner().invoke(app, [*arguments, *options], catch_exceptions=False)
+    return pd.read_csv(home / "out.csv")
+
+
+def test_knowing_who_votes_beats_one_answer_and_the_baseline_on_every_item(results, test_votes):
+    distance = results.xs("annotator_distance", level="metric")
+    assert set(distance["n"]) == {test_votes["item_id"].nunique()}
+    best, blind, habit = distance["value"][
+        [("perspectives", "best"), ("soft", "best"), ("perspectives", "baseline")]
+    ]
+    assert best < blind < habit
+
+
+def test_the_served_model_the_submission_and_the_report_agree(home, served, results, test_votes):
+    answers = served.predict(test_votes[["channel", "text", "annotator"]])
+    assert answers["label"].astype(int).tolist() == test_votes["submitted"].tolist()
+    distance = (test_votes["submitted"] - test_votes["label"].astype(int)).abs().mean() / 4
+    assert results["value"]["perspectives", "best", "annotator_distance"] == pytest.approx(distance)
+    soft = pd.read_csv(home / "reports/votes/submission/Cafe_test_soft.tsv", sep="\t", header=None)[1].map(
+        json.loads
+    )
+    shares = (
+        pd.crosstab(test_votes["item_id"], test_votes["label"]).reindex(columns=["0", *GRADES], fill_value=0)
+        / 3
+    )
+    moved = abs((np.array(soft.tolist()) - shares.to_numpy()).cumsum(axis=1)).sum(axis=1).mean()
+    assert results["value"]["perspectives", "best", "vote_wasserstein"] == pytest.approx(moved)
+    groups = pd.read_csv(home / "reports/votes/annotators.csv").query(
+        "condition == 'perspectives' and attribute == 'temper'"
+    )
+    missed = (test_votes["submitted"] - test_votes["label"].astype(int)).abs().groupby(
+        test_votes["temper"]
+    ).mean() / 4
+    assert groups.set_index("group")["value"].to_dict() == pytest.approx(missed.to_dict())
+
+
+def test_the_served_model_answers_for_the_population_a_person_or_a_group(served, test_votes):
+    def grade(**whom):
+        answers = served.predict(test_votes[["channel", "text"]].assign(**whom))
+        return answers.filter(regex="^p_").to_numpy().mean(axis=0) @ np.arange(4)
+
+    assert (
+        grade(annotator=LENIENT) < grade(temper="lenient") < grade() < grade(annotator="new", temper="strict")
+    )
+    assert (
+        grade(temper="strict") < grade(annotator=STRICT) == grade(annotator=STRICT.upper(), temper="lenient")
+    )
+    assert grade(annotator="new") == grade(annotator=None) == grade()
+    lists = {
+        "channel": ["guest book"] * 2,
+        "text": ["the soup was plain"] * 2,
+        "annotator": [STRICT, LENIENT],
+    }
+    assert served.predict(lists).equals(served.predict(pd.DataFrame(lists)))
+    assert (
+        read_request("text,annotator\nfine,007", {"text": "text", "annotator": "text"})["annotator"][0]
+        == "007"
+    )
+
+
+def test_predict_answers_for_annotators_panels_and_juries(home, served, test_votes):
+    items = test_votes.drop_duplicates("item_id")[["channel", "text"]].reset_index(drop=True)
+    named = predict(home, test_votes.rename(columns={"annotator": "who"}), "--annotator", "who")
+    assert named["label"].tolist() == test_votes["submitted"].tolist()
+    each = [served.predict(items.assign(annotator=name)) for name in (STRICT, LENIENT)]
+    panel = predict(
+        home, items.set_axis(["a", "b"], axis=1), "--text", "a,b", "--panel", f"{STRICT},{LENIENT}"
+    )
+    assert panel[f"view_of_{LENIENT}"].astype(str).tolist() == each[1]["label"].tolist()
+    assert panel["p_3"].to_numpy() == pytest.approx((each[0]["p_3"] + each[1]["p_3"]).to_numpy() / 2)
+    assert set(panel.filter(like="share_").to_numpy().ravel()) == {0, 0.5, 1}
+    strict, mixed = (
+        predict(home, items, "--jury", jury)["p_3"].mean()
+        for jury in ("temper:strict", f"{STRICT}=1,{LENIENT}=4")
+    )
+    assert mixed < served.predict(items)["p_3"].mean() < strict
+    explained = predict(home, items[:3].assign(channel="complaint form"), "--explain")["explanation"]
+    assert not explained.str.contains("complaint").any()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--panel", "nobody"], "--panel: .*annotator 'nobody'"),
+        (["--jury", "age:30"], "--jury: .*attribute 'age'"),
+        (["--jury", f"{STRICT}=-1"], "greater than 0"),
+        (["--annotator", "who"], "column 'who'"),
+        (["--text", "text"], "the model reads channel, text"),
+        (["--panel", STRICT, "--jury", STRICT], "do not go together"),
+    ],
+)
+def test_predict_refuses(home, votes, options, message):
+    with pytest.raises(InputError, match=message):
+        predict(home, votes[:3], *options)
+
+
+def test_assess_scores_each_annotator_unless_they_are_strangers(home, results, test_votes):
+    test_votes.drop(columns="submitted").rename(columns={"channel": "a", "text": "b"}).to_csv(
+        home / "second.csv", index=False
+    )
+
+    def distance(*more):
+        columns = [
+            f"--{key}={value}" for key, value in (COLUMNS | {"text": "a,b", "classes": "1,2,3,4"}).items()
+        ]
+        arguments = [
+            "assess",
+            URI,
+            str(home / "second.csv"),
+            "--ordinal",
+            "--home",
+            str(home),
+            *columns,
+            *more,
+        ]
+        CliRunner().invoke(app, [*arguments, "--out", str(home / "assessed.csv")], catch_exceptions=False)
+        table = pd.read_csv(home / "assessed.csv").query("metric == 'annotator_distance'")
+        assert set(table["slice"]) == {"all", "strict", "lenient"}
+        return table["value"].iloc[0]
+
+    assert distance() == pytest.approx(results["value"]["perspectives", "best", "annotator_distance"])
+    assert distance("--strangers") != distance()
+
+
+def test_an_earlier_champion_is_told_who_votes_too(home, results, test_votes):
+    path = home / "again.yaml"
+    study = yaml.safe_load((home / "votes.yaml").read_text())
+    path.write_text(yaml.safe_dump(study | {"cleaning": "social", "juries": {}}, sort_keys=False))
+    run_steps(
+        make_plan(path, models="lr", conditions="perspectives", workers=1),
+        home,
+        ("curate", "tune", "evaluate", "compare"),
+    )
+    folder = home / "reports" / "votes"
+    new = (
+        pd.read_csv(folder / "results.csv")
+        .query("model == 'lr' and metric == 'annotator_distance'")["value"]
+        .iloc[0]
+    )
+    [lead] = pd.read_csv(folder / "contrasts.csv").query("contrast == 'deployed'")["value"]
+    assert new - lead == pytest.approx(results["value"]["perspectives", "best", "annotator_distance"])
+
+
+def test_a_shared_context_stays_in_one_part(votes, tmp_path):
+    pairs = votes.assign(context="at table " + votes["table_number"].astype(str))
+    path = dissensus.init(
+        pairs, tmp_path / "pairs.yaml", **COLUMNS | {"text": "context,text"}, group="context", ordinal=True
+    )
+    run_steps(make_plan(path), tmp_path, ("curate",))
+    items = pd.concat(map(pd.read_parquet, tmp_path.rglob("items.parquet")))
+    assert items.groupby("context")["split"].nunique().tolist() == [1] * 19
+
+
+@pytest.mark.parametrize(
+    ("text", "english"),
+    [
+        ("I think that the soup was far too cold for anyone to eat", True),
+        ("Die Suppe war leider viel zu kalt und also nicht in Ordnung", False),
+        ("La sopa estaba demasiado fría y no me gustó nada a mí", False),
+        ("スープが冷たかった", False),
+    ],
+)
+def test_init_picks_an_encoder_for_the_language(text, english, tmp_path):
+    assert is_english([text]) == english
+    frame = pd.DataFrame({"text": [f"{text} {n}" for n in range(40)], "label": ["a", "b"] * 20})
+    study = load_study(dissensus.init(frame, tmp_path / "study.yaml", label="label"))
+    assert ("multilingual" in study.models["minilm"].settings["checkpoint"]) != english
