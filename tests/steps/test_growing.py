@@ -1,5 +1,6 @@
 """A corpus that changes between runs: the split, the champion and the reports."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -115,13 +116,51 @@ def test_after_a_new_draw_the_champion_is_not_scored_on_what_it_learnt(tmp_path,
     assert parts(tmp_path)["split"].equals(before)
 
 
-def test_a_champion_that_lacks_a_new_class_is_compared_and_one_with_a_lost_class_is_not(tmp_path, capsys):
+def test_a_champion_is_compared_although_a_class_has_come_or_gone(tmp_path, capsys):
     run(tmp_path, posts(300, 0))
-    run(tmp_path, posts(300, 0), posts(600, 1, classes=("ok", "toxic", "advert")))
+    run(tmp_path, posts(300, 0), posts(300, 1, classes=("ok", "toxic", "advert")))
     assert aliases(tmp_path) == {"champion": 2}
-    run(tmp_path, posts(300, 0), posts(300, 2))
-    assert aliases(tmp_path) == {"champion": 2, "challenger": 3}
-    assert "classes that the task now lacks" in capsys.readouterr().err
+    run(tmp_path, posts(300, 0), posts(900, 2))
+    assert aliases(tmp_path) == {"champion": 3}
+    run(tmp_path, posts(600, 3, classes=("yes", "no")))
+    assert aliases(tmp_path) == {"champion": 3, "challenger": 4}
+    assert "it has other classes than the task" in capsys.readouterr().err
+
+
+def test_a_champion_whose_curation_is_lost_can_still_be_beaten(tmp_path, runs_of):
+    run(tmp_path, posts(300, 0))
+    shutil.rmtree(runs_of(tmp_path, "curate")[0].info.artifact_uri.removeprefix("file://"))
+    run(tmp_path, posts(300, 0), posts(900, 2))
+    assert aliases(tmp_path) == {"champion": 2}
+
+
+def test_the_advice_follows_the_registry_and_counts_a_sitting_champion(tmp_path, capsys):
+    def first_screen():
+        return (tmp_path / "reports" / "small" / "report.html").read_text().partition("<details")[0]
+
+    run(tmp_path, posts(800, 0))
+    conditions = {"other": {"size": 400}, "all": {"size": 200}}
+    run(tmp_path, posts(800, 0), conditions=conditions, steps=(*NO_REPORT, "compare"))
+    assert "predict models:/small-all@champion" in capsys.readouterr().err.splitlines()[-1]
+    assert "small-all@champion</code> for the 2-class task, which is still version 1" in first_screen()
+    run_steps(make_plan(tmp_path / "study.yaml"), tmp_path, ("register",), promote=True)
+    assert "small-other@champion" in first_screen()
+    assert "still version" not in first_screen()
+
+
+def test_davidson_in_weekly_batches_gets_a_paired_decision_each_week(real_data, tmp_path, capsys):
+    tweets = pd.read_csv(real_data / "davidson" / "labeled_data.csv").sample(3_000, random_state=0)
+    for week in range(1, 7):
+        tweets[: 500 * week].to_csv(tmp_path / "tweets.csv", index=False)
+        if week == 1:
+            counts = ["hate_speech", "offensive_language", "neither"]
+            dissensus.init(tmp_path / "tweets.csv", tmp_path / "tweets.yaml", text="tweet", counts=counts)
+        run_steps(
+            make_plan(tmp_path / "tweets.yaml", models="lr", conditions="majority"), tmp_path, NO_REPORT
+        )
+    assert (
+        len(re.findall(r"beats? version \d on .* a difference of .* \(95% CI", capsys.readouterr().err)) == 5
+    )
 
 
 def test_an_ensemble_defends_its_title_with_cross_fitted_answers(tmp_path, runs_of):

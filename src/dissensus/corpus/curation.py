@@ -68,7 +68,7 @@ def apply_condition(
         labelled = rows["split"][rows["code"] != NO_LABEL].value_counts()
         rows = _downsample(rows, sizes or _apportion(int(condition.size), labelled), seed)
         dropped["downsampled"] = int(kept.sum()) - len(rows)
-    _check_classes(rows, classes, condition, task)
+    _check_classes(rows, classes, condition, task, corpus.dropped)
 
     training = (rows["split"] == "train").to_numpy()
     train_ids = rows["item_id"][training]
@@ -151,7 +151,10 @@ def _downsample(rows: pd.DataFrame, sizes: dict[str, int], seed: int) -> pd.Data
     return pd.concat(chosen)
 
 
-def _check_classes(rows: pd.DataFrame, classes: tuple[str, ...], condition: Condition, task: Task) -> None:
+def _check_classes(
+    rows: pd.DataFrame, classes: tuple[str, ...], condition: Condition, task: Task, dropped: dict[str, int]
+) -> None:
+    copies = sum(count for why, count in dropped.items() if "near-copy" in why)
     if rows.empty:
         raise InputError(
             f"no item passes 'agreement: {condition.agreement}'. Loosen it, or remove this condition."
@@ -167,6 +170,8 @@ def _check_classes(rows: pd.DataFrame, classes: tuple[str, ...], condition: Cond
             raise InputError(
                 f"the class '{name}' is too rare to split: it has {counts}, and needs at least 2, 1 and 1. "
                 "Merge it into another class with a task, or add items."
+                + f" {copies:,} held-out copies were left out; 'copies: keep' under 'split' scores them."
+                * bool(copies)
             )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import isnan
 
+from dissensus.evaluation.duels import incumbent_on_task
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.evaluation.results import Evaluation
 from dissensus.stats.scores import by_chance
@@ -16,20 +17,27 @@ class Candidate:
     evaluation: Evaluation
     on_task: float  # the objective on the validation items of the whole task, which all its conditions share
     objection: str | None  # why it should not be deployed, as a clause
+    kept: str | None = None  # the version that is champion in its place
 
 
 def rank_conditions(held: HeldOut) -> list[list[Candidate]]:
-    """For each task, the best first, and the earlier condition in a draw. What leaks is left out."""
+    """For each task, the best first, and the earlier condition in a draw. What leaks is left out.
+
+    A condition stands with the model that its alias serves.
+    """
     tasks: dict[Truth, list[Candidate]] = {}
     for condition, champion in held.champions.items():
         if not held.study.leaking(condition):
-            candidate = Candidate(champion, on_task(held, champion), _objection(held, champion))
+            version, run_id = held.results.deployed.get(condition, (None, champion.run_id))
+            kept = None if run_id == champion.run_id else version
+            candidate = Candidate(champion, on_task(held, champion), _objection(held, champion), kept)
             tasks.setdefault(held.populations[condition], []).append(candidate)
 
     def place(candidate: Candidate) -> tuple[bool, float]:
-        return bool(candidate.objection), -held.objective(candidate.evaluation.condition).merit(
-            candidate.on_task
-        )
+        condition = candidate.evaluation.condition
+        served = incumbent_on_task(held, condition, candidate.kept)
+        score = candidate.on_task if served is None else served
+        return bool(candidate.objection) and served is None, -held.objective(condition).merit(score)
 
     return [sorted(candidates, key=place) for candidates in tasks.values()]
 

@@ -12,6 +12,7 @@ from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.metric import Metric, Scored
 from dissensus.stats.predictions import Predictions
 from dissensus.stats.scores import evaluate, paired_difference
+from dissensus.stats.truth import Truth
 
 LEAST_ITEMS = 30
 
@@ -54,13 +55,28 @@ def duel(held: HeldOut, incumbent: Incumbent) -> Duel:
     return Duel(incumbent, challenger, objective, *matches)
 
 
-def _match(part: Part, objective: Metric, challenger: Evaluation, incumbent: Incumbent) -> Match | None:
+def incumbent_on_task(held: HeldOut, condition: str, version: str | None) -> float | None:
+    """That version's objective on the task's validation items, if enough of them are new to it."""
+    for incumbent in held.results.incumbents:
+        if (incumbent.condition, incumbent.version) == (condition, version):
+            scored = _scored(held.validation, held.validation.populations[condition], incumbent)[1]
+            return held.objective(condition).value(scored) if len(scored.truth.rows) >= LEAST_ITEMS else None
+    return None
+
+
+def _scored(part: Part, whole: Truth, incumbent: Incumbent) -> tuple[np.ndarray, Scored]:
+    """The rows that are new to it, and its answers there."""
     rows = np.flatnonzero(part.item_ids.isin(incumbent.predictions["item_id"]))
-    truth = part.samples[challenger.condition][rows]
-    ours = Scored(truth, part.predictions(challenger)[rows])
+    return rows, Scored(
+        whole[rows], Predictions.from_table(incumbent.predictions, part.item_ids[rows], whole.classes)
+    )
+
+
+def _match(part: Part, objective: Metric, challenger: Evaluation, incumbent: Incumbent) -> Match | None:
+    rows, theirs = _scored(part, part.samples[challenger.condition], incumbent)
+    ours = Scored(theirs.truth, part.predictions(challenger)[rows])
     if not (size := len(objective.counted(ours).truth)):
         return None
-    theirs = Scored(truth, Predictions.from_table(incumbent.predictions, part.item_ids[rows], truth.classes))
     difference, p_value = paired_difference(objective, ours, theirs)
     contrast = Contrast(
         contrast="deployed",

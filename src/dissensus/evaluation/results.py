@@ -94,3 +94,4 @@ class StudyResults:
     evaluations: list[Evaluation]
     inapplicable: set[tuple[str, str]] = field(default_factory=set)  # (condition, model) that cannot exist
     incumbents: list[Incumbent] = field(default_factory=list)
+    deployed: dict[str, tuple[str, str]] = field(default_factory=dict)  # a condition's champion: version, run

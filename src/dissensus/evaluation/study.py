@@ -17,7 +17,7 @@ from dissensus.evaluation.human import human_references
 from dissensus.evaluation.juries import jury_figures
 from dissensus.evaluation.metadata import metadata_gains, permutation_contrasts, tier_contrasts
 from dissensus.evaluation.repeats import cost_table, seed_scores
-from dissensus.evaluation.results import Evaluation, StudyResults
+from dissensus.evaluation.results import StudyResults
 from dissensus.evaluation.review import review_figures, review_frame
 from dissensus.evaluation.rows import Contrast, Score, corrected, tidy
 from dissensus.evaluation.scoring import score_cells
@@ -69,13 +69,6 @@ class Analysis(HeldOut):
 
     def baseline_score(self, condition: str, metric: str = "", part: str = "all") -> Estimate | None:
         return self.score(condition, self.study.baseline, metric, part)
-
-    def version_to_keep(self, challenger: Evaluation) -> str | None:
-        """The deployed version, if this model has met it and is not ahead."""
-        held = (d for d in self.duels if d.challenger is challenger and (d.lead or 0) <= 0)
-        return next(
-            (d.incumbent.version for d in held if d.lead != 0 or not d.incumbent.same_validation), None
-        )
 
     def select(self, contrast: str, **fields: str) -> list[Contrast]:
         wanted = {"contrast": contrast, **fields}.items()

@@ -21,7 +21,6 @@ _MOST_CLASSES = 6
 
 @dataclass(frozen=True)
 class Advice:
-    verb: str
     uri: str
     about: str
 
@@ -68,21 +67,29 @@ def caveats(analysis: Analysis) -> list[tuple[str, str]]:
         found.append(("Few test items", f"Scores on {counted(size, 'item')} are rough."))
     for first in (ranking[0] for ranking in analysis.rankings if ranking[0].objection):
         best = f"The best on validation is {first.evaluation.model}, and {first.objection}."
-        found.append((f"No model is fit to deploy for {_task(analysis, first.evaluation)}", best))
+        found.append(
+            (
+                f"No {'new ' * bool(first.kept)}model is fit to deploy for "
+                f"{_task(analysis, first.evaluation)}",
+                best,
+            )
+        )
     return found
 
 
 def advice(analysis: Analysis) -> list[Advice]:
     """For each task that has a model to use, the one with the most classes first."""
     study, found = analysis.study, []
-    fit = [ranking[0].evaluation for ranking in analysis.rankings if not ranking[0].objection]
-    for best in sorted(fit, key=lambda e: -len(analysis.samples[e.condition].classes)):
+    firsts = sorted(
+        (r[0] for r in analysis.rankings),
+        key=lambda c: -len(analysis.samples[c.evaluation.condition].classes),
+    )
+    for first in (first for first in firsts if first.kept or not first.objection):
+        best = first.evaluation
         name, task = study.registered_name(best.condition), _task(analysis, best)
         who = f"{best.model}, trained as {quoted(study, best.condition)}"
-        if version := analysis.version_to_keep(best):
-            found.append(Advice("Keep", f"models:/{name}/{version}", f"for {task}. Below is the new {who}."))
-        else:
-            found.append(Advice("Use", f"models:/{name}@champion", f"for {task}: {who}."))
+        about = f", which is still version {first.kept}. Below is the new {who}" if first.kept else f": {who}"
+        found.append(Advice(f"models:/{name}@champion", f"for {task}{about}."))
     return found
 
 

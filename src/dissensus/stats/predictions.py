@@ -68,10 +68,6 @@ class Predictions:
         arrays = {name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
         return replace(self, **arrays, views=self.views and self.views[rows])
 
-    def among(self, classes: Sequence[str]) -> "Predictions":
-        """In other `classes`, which include these. A class that the model does not know has no chance."""
-        return self.mapped(classes, np.eye(len(classes))[pd.Index(classes).get_indexer(self.classes)])
-
     def mapped(self, classes: Sequence[str], covers: np.ndarray) -> "Predictions":
         """`covers` has a row for each of its own classes, with a 1 for the one of `classes` that takes it."""
         places, views = covers.argmax(axis=1), self.views

@@ -12,7 +12,7 @@ from dissensus.steps.incumbents import find_incumbent
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.evaluations import find_finished
-from dissensus.tracking.incumbents import latest_incumbents
+from dissensus.tracking.incumbents import deployed_versions, latest_incumbents
 from dissensus.tracking.registry import aliased
 from dissensus.version import code_digest
 
@@ -36,6 +36,7 @@ def compare(plan: Plan, curated: Curated) -> Path:
         finished.models,
         [(run.id, len(outcome.trials), outcome.failed) for outcome, run in finished.runs],
         [run.id for run in latest_incumbents(curated)],
+        deployed_versions(curated),
     )
 
     folder = ReportFolder(store.home.folder / "reports" / study.name)

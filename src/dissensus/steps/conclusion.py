@@ -5,20 +5,20 @@ from pathlib import Path
 
 from dissensus.console import say
 from dissensus.errors import printable
-from dissensus.evaluation.choice import Candidate
+from dissensus.evaluation.choice import Candidate, rank_conditions
 from dissensus.evaluation.heldout import HeldOut
 from dissensus.render.table import Cell, Table, to_text
 from dissensus.report.wording import task_name
 from dissensus.stats.scores import evaluate
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.registry import aliased
 
 
-def conclude(plan: Plan, curated: Curated, held: HeldOut, rankings: list[list[Candidate]]) -> None:
+def conclude(plan: Plan, curated: Curated, held: HeldOut) -> None:
+    rankings = rank_conditions(held)
     home, rows, uris = curated.store.home.folder, list[list[Cell]](), []
     for first, *_ in sorted(rankings, key=lambda found: -len(curated.classes(found[0].evaluation.condition))):
-        best, name = first.evaluation, held.study.registered_name(first.evaluation.condition)
+        best = first.evaluation
         task, metric = (
             task_name(held.study, best.condition, curated.classes(best.condition)),
             held.objective(best.condition),
@@ -26,30 +26,10 @@ def conclude(plan: Plan, curated: Curated, held: HeldOut, rankings: list[list[Ca
         ours, baseline = (
             evaluate(held.in_use(e), [metric])[metric.name] for e in (best, held.baseline(best.condition))
         )
-        deploy = "none"
-        if first.objection:
-            say(printable(f"No new model is fit to deploy for {task}."))
-        elif (champion := aliased(curated.store, name, "champion")) is None:
-            say(
-                printable(
-                    f"For {task}, the best model is not registered. Add {best.condition} to --conditions."
-                )
-            )
-        else:
-            uris.append(deploy := f"models:/{name}@champion")
-            if champion.run_id != best.run_id:
-                say(f"{deploy} is still version {champion.number}, and not the model that is scored below.")
-                if curated.serves_otherwise(best.condition, curated.store.get_if_there(champion.run_id)):
-                    say("It has the calibration and review rule of earlier data or settings.")
-            elif never := _never_decided(held, first):
-                say(
-                    printable(
-                        f"For {task}, the label is never {never}: to find a class, set 'decision' in the "
-                        "study."
-                    )
-                )
+        uri = _served(curated, held, first, task)
+        uris += [uri] if uri else []
         rows.append(
-            [task.removeprefix("the ").removesuffix(" task"), deploy, best.model, ours, baseline.value]
+            [task.removeprefix("the ").removesuffix(" task"), uri or "none", best.model, ours, baseline.value]
         )
     if rows:
         header = ["Task", "Deploy", "Model", f"Test {metric.title}", "Baseline"]
@@ -57,6 +37,32 @@ def conclude(plan: Plan, curated: Curated, held: HeldOut, rankings: list[list[Ca
     place = [] if home == Path.cwd().resolve() else ["--home", str(home)]
     command = ["predict", uris[0], "NEW.csv", "--out", "answers.csv"] if uris else ["ui"]
     say(printable(f"Next: {shlex.join(['dissensus', *command, *place])}"))
+
+
+def _served(curated: Curated, held: HeldOut, first: Candidate, task: str) -> str | None:
+    """The URI to deploy, if there is one, after what the user should know about it."""
+    condition = first.evaluation.condition
+    uri = f"models:/{held.study.registered_name(condition)}@champion"
+    if first.objection:
+        say(printable(f"No new model is fit to deploy for {task}."))
+    if first.kept:
+        say(f"{uri} is still version {first.kept}, and not the model that is scored below.")
+        if curated.serves_otherwise(
+            condition, curated.store.get_if_there(held.results.deployed[condition][1])
+        ):
+            say("It has the calibration and review rule of earlier data or settings.")
+    elif first.objection:
+        return None
+    elif condition not in held.results.deployed:
+        say(printable(f"For {task}, the best model is not registered. Add {condition} to --conditions."))
+        return None
+    elif never := _never_decided(held, first):
+        say(
+            printable(
+                f"For {task}, the label is never {never}: to find a class, set 'decision' in the study."
+            )
+        )
+    return uri
 
 
 def _never_decided(held: HeldOut, candidate: Candidate) -> str:

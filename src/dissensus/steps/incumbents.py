@@ -50,15 +50,18 @@ def find_incumbent(finished: Finished, condition: str, champion: Version) -> Inc
 def _answers(curated: Curated, condition: str, champion: Version, reigning: Run) -> pd.DataFrame:
     store, classes = curated.store, curated.classes(condition)
     if (learnt := learnt_items(store.client, reigning.id)) is None:
-        raise InputError("the store no longer says which items it learnt")
+        draw = curated.study.split
+        if draw.source == "published" or reigning.tags.get("draw") != draw.draw:
+            raise InputError("the store no longer says which items it learnt")
+        learnt = curated.table("items", "train")  # no item has changed its part since
     # A test item must be new to its calibration too.
     sources = {"validation": learnt[learnt["split"] != "validation"], "test": learnt}
     items = pd.concat([_unseen(curated.table("items", part), seen) for part, seen in sources.items()])
     uri = f"models:/{curated.study.registered_name(condition)}/{champion.number}"
     with downloaded_model(uri, str(store.home.folder)) as folder:
         predictor = read_mlflow_model(folder)
-        if lost := [name for name in predictor.model.setup.classes if name not in classes]:
-            raise InputError(f"it has classes that the task now lacks ({listing(lost)})")
+        if len(set(own := predictor.model.setup.classes) & set(classes)) < 2:
+            raise InputError(f"it has other classes than the task ({listing(own)})")
         votes, people = (curated.table("votes", *SPLITS[1:]), curated.annotators(*SPLITS[1:]))
         truth = curated.study.task_of(condition).truth(items, votes, curated.summary["classes"], people)
         given = replace(predictor, review=None).on_votes(items, truth.panels)
@@ -68,7 +71,13 @@ def _answers(curated: Curated, condition: str, champion: Version, reigning: Run)
         table = given.to_table().assign(item_id=items["item_id"].to_numpy())
         table = pd.concat([items[["item_id", "text"]].merge(fair)[table.columns], table])
         given = Predictions.from_table(table.drop_duplicates("item_id"), items["item_id"], given.classes)
-    return given.among(classes).to_table().assign(item_id=items["item_id"].to_numpy())
+    places = pd.Index(classes).get_indexer(given.classes)
+    places[places < 0] = truth.class_sizes.argmax()  # a class that is gone counts as the commonest
+    return (
+        given.mapped(classes, np.eye(len(classes))[places])
+        .to_table()
+        .assign(item_id=items["item_id"].to_numpy())
+    )
 
 
 def _unseen(items: pd.DataFrame, learnt: pd.DataFrame) -> pd.DataFrame:

@@ -11,23 +11,32 @@ from dissensus.evaluation.results import Evaluation
 from dissensus.render.formats import number
 from dissensus.report.wording import duel_verdict
 from dissensus.stats.decisions import OperatingPoint
+from dissensus.steps.compare import compare
 from dissensus.steps.conclusion import conclude
 from dissensus.steps.incumbents import find_incumbent
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.evaluations import Finished, find_finished, operating_point
-from dissensus.tracking.incumbents import record_comparison
+from dissensus.tracking.incumbents import (
+    deployed_versions,
+    latest_incumbents,
+    read_incumbent,
+    record_comparison,
+)
 from dissensus.tracking.records import safe_key
 from dissensus.tracking.registry import Version, add_version, aliased, set_alias, version_of
 from dissensus.tracking.views import save_view
 
 
-def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
-    """`promote` makes the best model the champion whatever speaks against it."""
+def register(plan: Plan, curated: Curated, promote: bool = False, report: bool = False) -> None:
+    """`promote` makes the best model the champion whatever speaks against it. A report is kept up to date."""
     finished = find_finished(plan, curated)
     held = HeldOut(replace(finished, runs=list(finished.champions.values())).read())
-    rankings = rank_conditions(held)
-    candidates = {candidate.evaluation.condition: candidate for ranking in rankings for candidate in ranking}
+    candidates = {
+        candidate.evaluation.condition: candidate
+        for ranking in rank_conditions(held)
+        for candidate in ranking
+    }
     for condition in filter(finished.champions.get, plan.conditions):
         name = plan.study.registered_name(condition)
         if curated.outdated(condition):
@@ -46,7 +55,14 @@ def register(plan: Plan, curated: Curated, promote: bool = False) -> None:
         [run for _, run in finished.champions.values()],
         held.objective(next(iter(finished.champions))).name,
     )
-    conclude(plan, curated, held, rankings)
+    if report or (curated.store.home.folder / "reports" / plan.study.name).exists():
+        compare(plan, curated)  # last, since it says which version is champion
+    incumbents = [read_incumbent(curated, run) for run in latest_incumbents(curated)]
+    conclude(
+        plan,
+        curated,
+        HeldOut(replace(held.results, incumbents=incumbents, deployed=deployed_versions(curated))),
+    )
 
 
 def _register(finished: Finished, held: HeldOut, candidate: Candidate, promote: bool) -> None:

@@ -63,8 +63,8 @@ def _steps(plan: Plan, store: Store, steps: tuple[str, ...], promote: bool) -> l
     if len(failed) < len(plan.cells):
         if "evaluate" in steps:
             evaluate_winners(plan, curated)
-        if "compare" in steps:
-            compare(plan, curated)
         if "register" in steps:
-            register(plan, curated, promote)
+            register(plan, curated, promote, report="compare" in steps)
+        elif "compare" in steps:
+            compare(plan, curated)
     return failed

@@ -170,6 +170,7 @@ class Curated:
             "agreement": settings.agreement,
             "target": settings.target,
             "corpus": self.summary["name"],
+            "draw": self.run.tags.get("draw", ""),
             "simulated": str(self.summary["simulated"]).lower(),
             "leaking": str(self.study.leaking(condition)).lower(),
         }

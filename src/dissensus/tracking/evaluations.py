@@ -14,7 +14,7 @@ from dissensus.stats.metric import Scored
 from dissensus.stats.predictions import Predictions
 from dissensus.studies.plan import Plan
 from dissensus.tracking.curated import Curated
-from dissensus.tracking.incumbents import latest_incumbents, read_incumbent
+from dissensus.tracking.incumbents import deployed_versions, latest_incumbents, read_incumbent
 from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Outcome, find_outcomes, settings_of
 
@@ -47,6 +47,7 @@ class Finished:
             evaluations,
             inapplicable,
             incumbents=[read_incumbent(self.curated, run) for run in latest_incumbents(self.curated)],
+            deployed=deployed_versions(self.curated),
         )
 
 

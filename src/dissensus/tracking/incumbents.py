@@ -6,6 +6,7 @@ from dissensus.evaluation.results import Incumbent
 from dissensus.hashing import digest
 from dissensus.tracking.curated import Curated
 from dissensus.tracking.records import Run
+from dissensus.tracking.registry import aliased
 from dissensus.tracking.store import Store
 
 
@@ -30,3 +31,12 @@ def read_incumbent(curated: Curated, run: Run) -> Incumbent:
 
 def record_comparison(store: Store, name: str, version: str, verdict: str) -> None:
     store.client.set_model_version_tag(name, version, "comparison", verdict)
+
+
+def deployed_versions(curated: Curated) -> dict[str, tuple[str, str]]:
+    """The number and the evaluation run of each condition's champion."""
+    study = curated.study
+    found = {
+        name: aliased(curated.store, study.registered_name(name), "champion") for name in study.conditions
+    }
+    return {name: (version.number, version.run_id) for name, version in found.items() if version}

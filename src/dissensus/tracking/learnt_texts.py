@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 from mlflow import MlflowClient
+from mlflow.entities import ViewType
 from mlflow.exceptions import MlflowException
 
 from dissensus.tracking.model_uris import find_stored
@@ -38,7 +39,7 @@ def _curations(client: MlflowClient, run_id: str) -> list[str]:
     run = client.get_run(run_id)
     fit = client.get_run(run.data.tags.get("fit_run", run_id))
     used = _datasets(fit)
-    every = client.search_runs([fit.info.experiment_id], "tags.step = 'curate'")
+    every = client.search_runs([fit.info.experiment_id], "tags.step = 'curate'", ViewType.ALL)
     curations = [found for found in every if found.info.status == "FINISHED" or "lost" in found.data.tags]
     curations.sort(key=lambda found: (found.info.start_time > run.info.start_time, "lost" in found.data.tags))
     return [found.info.run_id for found in curations if used and used <= _datasets(found)]

@@ -69,7 +69,13 @@ def _saved(path: Path) -> pd.DataFrame:
         saved = pd.read_csv(path, dtype="str", keep_default_na=False)[COLUMNS]
     except (ValueError, KeyError):
         saved = None
-    if saved is None or not (saved["part"].isin(SPLITS) & (saved["text_hash"].str.len() == 17)).all():
+    if (
+        saved is None
+        or not (
+            saved["part"].isin(SPLITS)
+            & (saved["text_hash"] + saved["words_hash"]).str.fullmatch("(h[0-9a-f]{16})+")
+        ).all()
+    ):
         raise InputError(
             f"{path} is no longer a split as Dissensus writes it. Put the original back, or delete the file "
             "to go on with the split that MLflow holds."

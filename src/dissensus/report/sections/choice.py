@@ -90,9 +90,9 @@ def _advice(analysis: Analysis, task: str, candidate: Candidate, score: Estimate
     if candidate.objection:
         verdict = f"No model is fit to deploy for {task}."
         return f"{verdict} The best on validation is {who}, and {candidate.objection}."
-    if version := analysis.version_to_keep(best):
-        deployed = f"version {version} of {study.registered_name(best.condition)}"
-        return f"For {task}, keep {deployed}. The best new model is {who}."
+    if candidate.kept:
+        deployed = f"version {candidate.kept} of {study.registered_name(best.condition)}"
+        return f"For {task}, the champion is still {deployed}. The best new model is {who}."
     text = (
         f"For {task}, deploy {who} ({study.registered_name(best.condition)}), the best on validation. On the "
         f"task's test items its {analysis.measure.title} is {with_interval(score)}, against "
