@@ -207,7 +207,7 @@ def rank_doubts(
     columns = {name: found[name].to_numpy() for name in ("kind", "annotator", "vote", "expected", "doubt")}
     rows = ranked(items, reasons, **columns, votes=spelt_votes(counts.round(3), corpus.classes))
     labels = int((rows["kind"] == "label").sum())
-    summary = [f"{len(rows):,} of {counted(doubtful, 'probable slip')}; {labels:,} of them decide a label"]
+    summary = [f"{len(rows):,} of {counted(doubtful, 'doubt')}; {labels:,} of them decide a label"]
     return Queue(rows, [*summary, *_by_annotator(rows, corpus)])
 
 
