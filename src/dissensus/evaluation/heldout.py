@@ -107,8 +107,8 @@ class HeldOut(Part):
             given = constant_predictions(shares, truth, objective, self.study.decision_among(truth.classes))
             item_ids = self.validation.item_ids.append(self.item_ids)
             given = given[np.zeros(len(item_ids), int)]
-            if self.study.conditions[condition].target == "perspectives":  # it too is told who votes
-                asked = [part.panels for part in (truth, self.samples[condition]) if part.panels]
+            asked = [part.panels for part in (truth, self.samples[condition]) if part.panels]
+            if self.study.conditions[condition].target == "perspectives" and asked[1:]:  # told who votes
                 given = replace(given, views=habits(self.training(condition), Panels.joined(asked)))
             table, given = given.to_table().assign(item_id=item_ids), given[np.arange(len(truth))]
             self._baselines[condition] = Evaluation(
