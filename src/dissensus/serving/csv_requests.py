@@ -35,7 +35,7 @@ def take_over_requests(kinds: Mapping[str, str]) -> None:
     earlier, mlflow = server.parse_csv_input, sys.modules["mlflow.exceptions"]
 
     def parse_csv_input(csv_input: Any, schema: Any = None) -> pd.DataFrame:
-        if schema is None or not set(schema.input_names()) <= {0, *kinds}:
+        if schema is None or not set(schema.input_names()) <= set(kinds):
             return earlier(csv_input, schema)
         try:
             is_path = isinstance(csv_input, str | Path)  # from 'mlflow models predict'

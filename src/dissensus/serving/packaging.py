@@ -103,8 +103,6 @@ def _signature(saved: Path) -> ModelSignature:
     # Typed columns would make MLflow refuse whole numbers as doubles, and a column of missing values.
     spelt, names = _spelt_like_numbers(saved), [*map(field_name, setup.text_fields), *setup.columns]
     inputs = [ColSpec("string" if name in spelt else AnyType(), name) for name in names]
-    if len(inputs) == 1:  # MLflow makes a list into a column that is named 0, and drops what is not declared
-        inputs = [ColSpec(AnyType(), name, required=False) for name in (0, *names)]
     inputs += [
         ColSpec(AnyType(), name, required=False) for name in setup.optional_columns if name not in names
     ]

@@ -118,8 +118,6 @@ class Predictor:
     def inputs(self, table: pd.DataFrame) -> Inputs:
         setup = self.model.setup
         given = [*map(field_name, setup.text_fields), *setup.columns]
-        if list(table) == [0]:  # a list of texts
-            table = table.set_axis([given[len(setup.text_fields) - 1]], axis=1)
         table = table.rename(columns={field_name(c): c for c in setup.text_fields if c not in table})
         if missing := [
             name for name, own in zip(given, setup.input_columns, strict=True) if own not in table
