@@ -25,7 +25,7 @@ conditions:
 
 budgets:
   quick: [lr, minilm]
-  full: [lr, minilm, ensemble]
+  full: [lr, minilm, roberta, ensemble]
 
 models:
   lr:
@@ -35,6 +35,9 @@ models:
   minilm:
     family: encoder
     settings: {checkpoint: sentence-transformers/all-MiniLM-L6-v2, learning_rate: 1e-4, epochs: 4, max_length: 96}
+  roberta:
+    family: encoder
+    settings: {checkpoint: FacebookAI/roberta-base, learning_rate: 3e-5, epochs: 4, max_length: 96}
   ensemble:
     family: ensemble
     settings: {method: average}

@@ -22,7 +22,7 @@ conditions:
 
 budgets:
   quick: [lr, minilm]
-  full: [lr, minilm, minilm-l12, ensemble]
+  full: [lr, minilm, minilm-l12, roberta, ensemble]
 
 models:
   lr:
@@ -35,6 +35,9 @@ models:
   minilm-l12:
     family: encoder
     settings: {checkpoint: sentence-transformers/all-MiniLM-L12-v2, learning_rate: 1e-4, epochs: 3, max_length: 96}
+  roberta:
+    family: encoder
+    settings: {checkpoint: FacebookAI/roberta-base, learning_rate: 3e-5, epochs: 3, max_length: 96}
   ensemble:
     family: ensemble
     settings: {method: average}
