@@ -61,9 +61,10 @@ def test_every_form_of_input_gives_the_same_answers_also_through_mlflow(trained,
     served = mlflow.pyfunc.load_model("models:/cafe-majority/1")
     for given in (texts, np.array(texts), pd.Series(texts), frame, {"text": texts}):
         assert model.predict(given).tolist() == expected["label"].tolist()
-    for given in (frame, {"text": texts}):
         pd.testing.assert_frame_equal(served.predict(given), expected)
     assert model.predict(texts[0]).tolist() == [expected["label"][0]]
+    assert served.predict(texts[0])["label"].tolist() == [expected["label"][0]]
+    assert served.metadata.get_input_schema().input_names() == ["text"]
     assert model.predict_proba([]).shape == (0, 3)
     with pytest.raises(dissensus.InputError, match="needs the columns"):
         model.predict(frame.rename(columns={"text": "post"}))

@@ -112,12 +112,20 @@ def test_neighbours_of_a_word_that_is_left_out_stay_apart():
     assert [word.weight for word in words] == [0, 0, 0]
 
 
-def test_a_long_text_is_capped_and_sent_in_small_batches(monkeypatch):
+@pytest.mark.parametrize("filler", [1_000, 200_000])
+def test_a_long_text_is_explained_by_both_ends_in_small_batches(monkeypatch, filler):
     monkeypatch.setattr(explanation, "_BATCH_CHARACTERS", 50_000)
-    model, text = Additive(), " ".join(f"w{number}" for number in range(2_000))
+    model, text = Additive(cold=3, nice=-1), " ".join(["nice", *(f"w{n}" for n in range(filler)), "cold"])
     (words,) = weigh(model, text)
-    assert len(words) == MAX_WORDS == sum(map(len, model.calls)) - 1
-    assert max(len("".join(call)) for call in model.calls) < 50_000 + len(text)
+    assert len(words) == MAX_WORDS
+    assert all(text[word.start : word.end] == word.text for word in words)
+    assert {word.text: round(word.weight, 6) for word in words if abs(word.weight) > 1e-6} == {
+        "nice": -1,
+        "cold": 3,
+    }
+    sent = [len("".join(call)) for call in model.calls[1:]]
+    assert max(sent) < 50_000 + explanation.MAX_CHARACTERS
+    assert sum(sent) <= (MAX_WORDS + 1) * explanation.MAX_CHARACTERS
 
 
 def test_certainty_gives_finite_weights_and_no_rows_give_none():

@@ -1,6 +1,7 @@
 """The objective, the operating point and the baseline, through whole studies with real stores."""
 
 import sys
+import zipfile
 from pathlib import Path
 
 import mlflow
@@ -224,16 +225,23 @@ def test_a_wrong_name_is_refused_before_any_training(tmp_path, write_study, runs
 
 @pytest.mark.parametrize("name", ["elsewhere:BayesModel", "bayes"])
 def test_a_family_of_another_package_is_tuned_and_served(tmp_path, write_study, monkeypatch, name):
-    (tmp_path / "elsewhere.py").write_text(blocks(PROJECT / "docs" / "architecture.md", "python")[0])
+    (tmp_path / "elsewhere.py").write_text(
+        blocks(PROJECT / "docs" / "architecture.md", "python")[0].replace(
+            '("safetensors",)', '("safetensors", "Elsewhere")'
+        )
+    )
     (info := tmp_path / "elsewhere-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: elsewhere\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[dissensus.families]\nbayes = elsewhere:BayesModel\n")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "elsewhere", raising=False)
     path = write_study(tmp_path, models={"nb": {"family": name, "grid": {"alpha": [0.1, 1]}}})
-    run_steps(make_plan(path, models="nb"), tmp_path)
+    run_steps(make_plan(path, models="nb", workers=1 if name == "bayes" else 2), tmp_path)
     answers = served(tmp_path).predict(pd.DataFrame({"text": ["lovely and perfect", "dreadful, appalling"]}))
     assert np.array_equal(answers["label"], ["content", "furious"])
+    (wheel,) = set(tmp_path.rglob("models/**/*.whl"))
+    assert zipfile.ZipFile(wheel).read("elsewhere.py") == (tmp_path / "elsewhere.py").read_bytes()
+    assert "elsewhere" not in (wheel.parents[1] / "requirements.txt").read_text()
 
 
 @pytest.mark.parametrize(

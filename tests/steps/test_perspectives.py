@@ -14,7 +14,7 @@ from dissensus.cli import app
 from dissensus.corpus.language import is_english
 from dissensus.corpus.simulated import CLASSES, simulate_corpus
 from dissensus.errors import InputError
-from dissensus.serving.csv_requests import read_request
+from dissensus.serving.mlflow_inputs import read_request
 from dissensus.steps.runner import run_steps
 from dissensus.studies.loading import load_study
 from dissensus.studies.plan import make_plan

@@ -1,10 +1,12 @@
 """A fitted model with scikit-learn's methods."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dissensus.serving.export import export_encoder
 from dissensus.serving.predictor import Predictor
 
 
@@ -29,6 +31,10 @@ class LoadedModel:
         """All that the served model returns: `label`, `p_<class>`, `needs_review` and `in_set_<class>`."""
         params = {"review_budget": review_budget, "target_error": target_error}
         return self._predictor.predict(self._table(texts), params)
+
+    def export(self, folder: str | Path) -> None:
+        """Write a plain fine-tuned encoder as a new folder that `transformers.pipeline` loads."""
+        export_encoder(self._predictor, Path(folder))
 
     def _table(self, texts: Any) -> pd.DataFrame:
         return as_table(texts, self._predictor.model.setup.text_fields[-1])

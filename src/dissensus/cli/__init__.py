@@ -13,6 +13,7 @@ from dissensus.cli import (
     assess_command,
     corpus_commands,
     dashboards,
+    export_command,
     home_commands,
     judge_command,
     predict_command,
@@ -37,6 +38,7 @@ app.command()(predict_command.predict)
 app.command()(assess_command.assess)
 app.add_typer(queue_commands.app, name="queue")
 app.command()(judge_command.judge)
+app.command()(export_command.export)
 app.command()(table_command.table)
 app.command()(dashboards.ui)
 app.command()(home_commands.relocate)

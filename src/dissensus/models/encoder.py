@@ -106,7 +106,7 @@ class EncoderModel(NeuralModel):
 
     def _shortened(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
         if self._pair:
-            sequences = [self._pair.spare_judged(ids, self._length) for ids in sequences]
+            sequences = [self._pair.spare_judged(ids, self.length) for ids in sequences]
         return super()._shortened(sequences)
 
     def rationale_masks(self, train: Dataset) -> list[np.ndarray]:
@@ -127,7 +127,7 @@ class EncoderModel(NeuralModel):
         limits = [limit for limit in (positions, self.tokenizer.model_max_length) if 0 < limit < 1e9]
         return int(min(limits, default=self.settings.max_length or LONGEST))
 
-    def kept_at_the_end(self, length: int) -> int:
+    def closing_tokens(self, length: int) -> int:
         before, after = tokenizing.frame(self.tokenizer)
         return length - before if self.tokenizer.truncation_side == "left" else after
 

@@ -1,7 +1,6 @@
 """The words that drove a decision, found by leaving each one out. It needs nothing but a model's answers."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from dissensus.corpus.text import word_spans
 from dissensus.serving.predictor import Predictor
 
 MAX_WORDS = 200  # distinct ones per text; each costs a prediction
+MAX_CHARACTERS = 10_000  # of a longer text, the two ends are explained
 _BATCH_TEXTS = 2_000
 _BATCH_CHARACTERS = 1_000_000
 _SMALLEST_PROBABILITY = 1e-15
@@ -31,15 +31,21 @@ def word_weights(predictor: Predictor, table: pd.DataFrame) -> list[list[Word]]:
     """Each row's words in the order of its text, or of its last text field.
 
     A word is left out wherever it occurs, in any letter case, so its occurrences share one weight.
-    Only the first MAX_WORDS distinct words of a text are weighed and returned.
+    Only the MAX_WORDS distinct words that are nearest to the text's two ends are weighed and returned.
     """
     whole = predictor.decide(table)
-    log_odds = _log_odds(whole.probabilities, whole.decisions)
     setup, table = predictor.model.setup, predictor.inputs(table).table
     texts, rest = (
         table[judged := setup.text_fields[-1]].tolist(),
         table.filter([*setup.input_columns, *setup.optional_columns]),
     )
+    gaps = list(map(_middle, texts))
+    texts = [
+        text[:start] + " " * (end > start) + text[end:]
+        for text, (start, end) in zip(texts, gaps, strict=True)
+    ]
+    shown = predictor.decide(rest.assign(**{judged: texts})) if any(end for _, end in gaps) else whole
+    log_odds = _log_odds(shown.probabilities, whole.decisions)
     weighed: list[list[Word]] = [[] for _ in texts]
     for batch in _batches(texts):
         rows = np.array([row for row, _ in batch])
@@ -47,7 +53,10 @@ def word_weights(predictor: Predictor, table: pd.DataFrame) -> list[list[Word]]:
         shortened[judged] = [_without(texts[row], spans) for row, spans in batch]
         falls = log_odds[rows] - _log_odds(predictor.decide(shortened).probabilities, whole.decisions[rows])
         for (row, spans), fall in zip(batch, falls.tolist(), strict=True):
-            weighed[row] += [Word(texts[row][start:end], start, end, fall) for start, end in spans]
+            cut, resumed = gaps[row]
+            for start, end in spans:
+                shift = resumed - cut - 1 if resumed and start > cut else 0
+                weighed[row].append(Word(texts[row][start:end], start + shift, end + shift, fall))
     return [sorted(words, key=lambda word: word.start) for words in weighed]
 
 
@@ -58,6 +67,15 @@ def driving_words(words: Sequence[Word]) -> list[Word]:
     return sorted((word for word in words if word.weight >= least), key=lambda word: -word.weight)
 
 
+def _middle(text: str) -> tuple[int, int]:
+    """The span that is left out of a long text, between words where there are spaces."""
+    if len(text) <= MAX_CHARACTERS:
+        return 0, 0
+    start, end = MAX_CHARACTERS // 2, len(text) - MAX_CHARACTERS // 2
+    before, after = text.rfind(" ", start - 100, start + 1), text.find(" ", end - 1, end + 100)
+    return before if before > 0 else start, after + 1 if after > 0 else end
+
+
 def _batches(texts: Sequence[str]) -> Iterator[list[tuple[int, Spans]]]:
     """Pairs of a row and the places of one word. Their texts fit in memory however long each one is."""
     batch: list[tuple[int, Spans]] = []
@@ -66,7 +84,10 @@ def _batches(texts: Sequence[str]) -> Iterator[list[tuple[int, Spans]]]:
         places: dict[str, Spans] = {}
         for start, end in word_spans(text):
             places.setdefault(text[start:end].casefold(), []).append((start, end))
-        for spans in islice(places.values(), MAX_WORDS):
+        found = list(places.values())
+        if len(found) > MAX_WORDS:
+            found.sort(key=lambda spans: min(spans[0][0], len(text) - spans[-1][1]))
+        for spans in found[:MAX_WORDS]:
             batch.append((row, spans))
             characters += len(text)
             if len(batch) == _BATCH_TEXTS or characters >= _BATCH_CHARACTERS:

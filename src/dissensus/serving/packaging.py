@@ -1,8 +1,9 @@
 """Write a predictor in MLflow's model format. Nothing in it is pickled."""
 
 import json
+import re
 import warnings
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,12 +36,16 @@ def write_mlflow_model(predictor: Predictor, folder: Path, metadata: dict[str, o
 def package(saved: Path, folder: Path, metadata: dict[str, object]) -> None:
     """Move what `Predictor.save` wrote into a new MLflow model."""
     families = {json.loads(path.read_text())["family"] for path in saved.rglob("model.json")}
-    needed = sorted(
-        {*_COMMON_PACKAGES, *(name for family in families for name in find_family(family).packages)}
-    )
+    plug_ins = {re.split("[.:]", family)[0] for family in families if ":" in family} - {
+        "dissensus",
+        "__main__",
+    }
+    bundled = {_spelt(name) for module in plug_ins for name in packages_distributions().get(module, [module])}
+    listed = {*_COMMON_PACKAGES, *(name for family in families for name in find_family(family).packages)}
+    needed = sorted(name for name in listed if _spelt(name) not in {"dissensus", *bundled})
     # A build label such as torch's "+cpu" exists on no public index.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in needed]
-    wheel_name, wheel = build_wheel()
+    wheel_name, wheel = build_wheel(tuple(sorted(plug_ins)))
     own = wheel_name.split("-")[1]
     # pip takes a wheel's path from its working directory, and an included file's from the including one.
     included = f"--requirement=wheels/dissensus-{own}.txt"
@@ -84,6 +89,10 @@ def read_mlflow_model(folder: Path) -> Predictor:
             f"{folder}: the model cannot be loaded ({type(error).__name__}: {cause}). Check that all its "
             "files are there and whole, or run its study again."
         ) from None
+
+
+def _spelt(distribution: str) -> str:
+    return re.sub("[-_.]+", "-", distribution).lower()
 
 
 def _spelt_like_numbers(saved: Path) -> set[str]:

@@ -17,7 +17,7 @@ from dissensus.models import load_model, save_model
 from dissensus.models.base import Model
 from dissensus.models.composite import CompositeModel
 from dissensus.serving.asking import ANNOTATOR, ask_juries, row_annotators
-from dissensus.serving.csv_requests import take_over_requests
+from dissensus.serving.mlflow_inputs import take_lists, take_over_requests
 from dissensus.stats.decisions import DecisionRule
 from dissensus.stats.panels import Panels
 from dissensus.stats.predictions import Predictions, class_columns
@@ -171,4 +171,5 @@ def _load_pyfunc(data_path: str) -> Predictor:
     setup = predictor.model.setup
     texts = [*map(field_name, setup.text_fields), *setup.optional_columns]
     take_over_requests(dict.fromkeys(texts, "text") | predictor.column_kinds)
+    take_lists(__name__)
     return predictor

@@ -72,16 +72,21 @@ class NeuralModel(Model):
     def token_limit(self) -> int:
         return self.settings.max_length or LONGEST
 
-    def kept_at_the_end(self, length: int) -> int:
+    def closing_tokens(self, length: int) -> int:
         """How many of a long text's last tokens stay where only its start is read."""
         return 0
 
     def cut(self, inputs: Inputs) -> Cut:
-        return Cut(self._length, float(np.mean([len(ids) > self._length for ids in self.tokenize(inputs)])))
+        return Cut(self.length, float(np.mean([len(ids) > self.length for ids in self.tokenize(inputs)])))
 
     @property
-    def _length(self) -> int:
+    def length(self) -> int:
         return min(self.settings.max_length, self.token_limit)
+
+    @property
+    def kept_of_the_end(self) -> int:
+        """How many of the tokens that are read of a long text are its last ones."""
+        return self.length // 2 if self.setup.long_texts == "ends" else self.closing_tokens(self.length)
 
     def _length_for(self, train: Inputs) -> int:
         if self.settings.max_length or self.setup.long_texts == "start":
@@ -92,10 +97,10 @@ class NeuralModel(Model):
         return min(max(_SHORTEST, _LENGTH_STEP * math.ceil(longest / _LENGTH_STEP)), self.token_limit)
 
     def _shortened(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
-        length = self._length
+        length = self.length
         if all(len(ids) <= length for ids in sequences):
             return sequences
-        end = length // 2 if self.setup.long_texts == "ends" else self.kept_at_the_end(length)
+        end = self.kept_of_the_end
         return [
             ids if len(ids) <= length else np.delete(ids, slice(length - end, len(ids) - end))
             for ids in sequences

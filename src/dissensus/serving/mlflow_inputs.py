@@ -1,16 +1,18 @@
-"""A CSV request to MLflow's scoring server, read as a file is in training.
+"""Two inputs that no signature gets right. MLflow has no hook, so its code is wrapped for our models alone.
 
-MLflow lets pandas guess: `007` becomes 7, `1.10` 1.1, `NA` and `None` nothing, and a blank text no row. No
-signature prevents all of that and there is no hook, so the server's reader is replaced for our models alone.
+In a CSV request it lets pandas guess: `007` becomes 7, `1.10` 1.1, `NA` and `None` nothing, and a blank text
+no row. And it refuses a list of texts where the signature names its columns.
 """
 
 import sys
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial, wraps
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
@@ -44,3 +46,27 @@ def take_over_requests(kinds: Mapping[str, str]) -> None:
             raise mlflow.MlflowException.invalid_parameter_value(f"The CSV cannot be read: {error}") from None
 
     server.parse_csv_input = parse_csv_input
+
+
+@cache
+def take_lists(loader_module: str) -> None:
+    """Models of this loader that need one column also take a string, a list, an array or a Series."""
+    loaded: Any = import_module("mlflow.pyfunc").PyFuncModel
+    earlier = loaded.predict
+
+    @wraps(earlier)
+    def predict(self: Any, data: Any, params: Any = None) -> Any:
+        if self.loader_module == loader_module and _is_texts(data):
+            name, *others = self.metadata.get_input_schema().required_input_names()
+            data = data if others else pd.Series(data, dtype=object).to_frame(name)
+        return earlier(self, data, params)
+
+    loaded.predict = predict
+
+
+def _is_texts(data: Any) -> bool:
+    return isinstance(data, str) or (
+        isinstance(data, list | tuple | np.ndarray | pd.Series)
+        and getattr(data, "ndim", 1) == 1
+        and not any(map(pd.api.types.is_list_like, data))
+    )
