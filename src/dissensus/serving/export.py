@@ -59,7 +59,7 @@ def _plain_encoder(predictor: Predictor) -> Any:
         cause = "is no fine-tuned encoder. Name an encoder's run of the step evaluate, as runs:/RUN/model"
     elif setup.has_metadata or setup.optional_columns or len(setup.text_fields) > 1:
         cause = "reads metadata, annotators or several text fields, which a pipeline has no place for"
-    elif not isinstance(model.network.body.encoder, MODEL_MAPPING[type(model.config)]):  # type: ignore[index]
+    elif not isinstance(model.network.body.encoder, MODEL_MAPPING[type(model.config)]):
         cause = "is half of an encoder-decoder, which a pipeline would load whole"
     else:
         return model

@@ -27,7 +27,7 @@ class ExportedPipeline(TextClassificationPipeline):
     def preprocess(self, inputs: Any, **_: Any) -> dict[str, torch.Tensor]:
         stored, text = self._stored, inputs["text"] if isinstance(inputs, dict) else inputs
         text = broken_up(self._name_symbols(clean(text, stored["cleaning"])), stored["spellable"])
-        ids = self.tokenizer(text, split_special_tokens=True, verbose=False)["input_ids"] or [0]  # type: ignore[misc]
+        ids = self.tokenizer(text, split_special_tokens=True, verbose=False)["input_ids"] or [0]
         if len(ids) > stored["max_length"]:
             del ids[stored["max_length"] - stored["kept_at_the_end"] : len(ids) - stored["kept_at_the_end"]]
         return {"input_ids": torch.tensor([ids]), "attention_mask": torch.ones(1, len(ids), dtype=torch.long)}

@@ -2,24 +2,27 @@
 
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from dissensus.corpus.corpus import SPLITS
-from dissensus.corpus.dataset import Dataset, Inputs
+from dissensus.corpus.dataset import Dataset, Holdout, Inputs
 from dissensus.corpus.tasks import find_label
 from dissensus.corpus.text import Cleaning, common_words
 from dissensus.models.base import Model
 from dissensus.models.composite import CompositeModel
 from dissensus.serving.asking import ask_juries
 from dissensus.serving.predictor import Predictor
-from dissensus.stats.decisions import DecisionRule
+from dissensus.stats.decisions import DecisionRule, DecisionSpec
 from dissensus.stats.metric import Scored
+from dissensus.stats.metrics import metrics_for
 from dissensus.stats.panels import Panels
-from dissensus.stats.review import Abstention
+from dissensus.stats.review import Abstention, ReviewSpec
 from dissensus.stats.truth import Truth
 from dissensus.tracking.curated import Curated
 
@@ -31,14 +34,44 @@ def _known_words(curated: Curated, condition: str, cleaning: Cleaning) -> frozen
     return common_words(curated.training(condition).texts(cleaning))
 
 
+@dataclass(frozen=True)
+class HeldOutItems:
+    """What a condition's models are calibrated and scored on, apart from the store."""
+
+    table: pd.DataFrame
+    labels: pd.DataFrame
+    validation: Holdout
+    test: Holdout
+    objective: str
+    decision: DecisionSpec | None
+    review: ReviewSpec
+    threshold: dict[str, float]
+    known_words: frozenset[str]
+
+    @classmethod
+    def of(cls, curated: Curated, condition: str, cleaning: Cleaning) -> Self:
+        study, classes = curated.study, curated.classes(condition)
+        return cls(
+            curated.table("items", *SPLITS[1:]),
+            curated.labels(condition, *SPLITS[1:])[["item_id", "label"]],
+            curated.holdout(condition, "validation"),
+            curated.holdout(condition, "test"),
+            curated.objective(condition).name,
+            study.decision_among(classes),
+            study.review,
+            {find_label(name, classes): share for name, share in study.task_of(condition).threshold.items()},
+            _known_words(curated, condition, cleaning),
+        )
+
+
 class HeldOutAnswers:
     """On every validation and test item of the corpus, whatever the condition keeps."""
 
-    def __init__(self, model: Model, curated: Curated, condition: str) -> None:
-        self.curated, self.condition = curated, condition
+    def __init__(self, model: Model, held: HeldOutItems) -> None:
+        self.held, self.objective = held, metrics_for(model.setup.classes, ordinal=True)[held.objective]
         # Nothing is cached from another model, so the time covers all that a prediction needs.
-        self.items = Inputs(curated.table("items", "validation", "test"), text_fields=model.setup.text_fields)
-        validation, self.test = (curated.holdout(condition, split) for split in SPLITS[1:])
+        self.items = Inputs(held.table, text_fields=model.setup.text_fields)
+        validation, self.test = held.validation, held.test
         panels = [part.truth.panels for part in (validation, self.test) if part.truth.panels]
         cast = Panels.joined(panels) if model.setup.perspectives and panels[1:] else None
         started = time.perf_counter()
@@ -60,13 +93,12 @@ class HeldOutAnswers:
         return self.on_validation.predictions.to_table().assign(item_id=self.items.table["item_id"])
 
     def table(self) -> pd.DataFrame:
-        labels = self.curated.labels(self.condition, "validation", "test")[["item_id", "label"]]
-        items = self.items.table[["item_id", "split"]].merge(labels, "left", on="item_id")
+        items = self.items.table[["item_id", "split"]].merge(self.held.labels, "left", on="item_id")
         return items.join(self.predictions.to_table())
 
     def permuted(self) -> pd.DataFrame:
         """On the test items, with each metadata column in turn shuffled among them."""
-        model, test = self.predictor.model, self.test.counted_by(self.curated.objective(self.condition))
+        model, test = self.predictor.model, self.test.counted_by(self.objective)
         random = np.random.default_rng(model.setup.seed)
         shuffles = list(product(model.setup.columns, range(_SHUFFLES)))
         variants = [test.with_column(c, random.permutation(test.table[c].to_numpy())) for c, _ in shuffles]
@@ -89,17 +121,9 @@ class HeldOutAnswers:
 
     def _for_use(self, model: Model, truth: Truth, raw: np.ndarray, views: Panels | None) -> Predictor:
         """Fitted on all validation items of the task: in use a model meets what its condition drops."""
-        curated, study = self.curated, self.curated.study
-        rule = DecisionRule.fit(
-            truth, raw, curated.objective(self.condition), study.decision_among(truth.classes), views
-        )
-        review = Abstention(study.review, Scored(truth, rule(raw, truth.classes)).labelled)
-        threshold = {
-            find_label(name, truth.classes): share
-            for name, share in study.task_of(self.condition).threshold.items()
-        }
-        known_words = _known_words(curated, self.condition, model.setup.cleaning)
-        return Predictor(model, rule, review, known_words, threshold)
+        rule = DecisionRule.fit(truth, raw, self.objective, self.held.decision, views)
+        review = Abstention(self.held.review, Scored(truth, rule(raw, truth.classes)).labelled)
+        return Predictor(model, rule, review, self.held.known_words, self.held.threshold)
 
     def _table(
         self, items: Dataset, raw: np.ndarray, views: Panels | None = None, **columns: object

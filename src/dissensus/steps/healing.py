@@ -16,7 +16,7 @@ from dissensus.models.base import Model
 from dissensus.render.formats import counted
 from dissensus.serving.packaging import CALIBRATION, read_mlflow_model, write_mlflow_model
 from dissensus.serving.predictor import Predictor
-from dissensus.steps.answers import HeldOutAnswers
+from dissensus.steps.answers import HeldOutAnswers, HeldOutItems
 from dissensus.studies.schema import Study
 from dissensus.tracking import registry
 from dissensus.tracking.curated import Curated
@@ -180,7 +180,11 @@ class _Healing:
         same = [c for c in found if c.serving_keys(condition).items() <= evaluation.tags.items()]
         if found and not same:
             say(f"{_name(evaluation)} is calibrated anew, under the study's present settings")
-        return HeldOutAnswers(model, (same or found)[-1], condition).predictor if found else None
+        if not found:
+            return None
+        return HeldOutAnswers(
+            model, HeldOutItems.of((same or found)[-1], condition, model.setup.cleaning)
+        ).predictor
 
     def _mend_versions(self, versions: list[Version], logged: LoggedModel | None) -> None:
         for version in versions:

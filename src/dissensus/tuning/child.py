@@ -19,7 +19,7 @@ def serve(connection: Connection, environment: dict[str, str]) -> None:
             try:
                 answer = "done", work(task, lambda news: connection.send(("news", news)))[0]
             except Exception as error:
-                answer = "error", error  # type: ignore[assignment]
+                answer = "error", error
             connection.send(answer)
     except (EOFError, ConnectionError):
         os._exit(1)

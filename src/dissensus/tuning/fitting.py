@@ -1,4 +1,4 @@
-"""One fit, as any process on any machine can run it: all that it needs comes in, and no store is touched."""
+"""One fit, with its scores on validation."""
 
 import hashlib
 import time

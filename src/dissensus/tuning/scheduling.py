@@ -12,7 +12,7 @@ from dissensus.models.family import POOLING_FILE
 from dissensus.tracking.curated import Curated
 from dissensus.tuning.pools import Pool, SerialPool
 from dissensus.tuning.searching import RunningTrial, SearchJob
-from dissensus.tuning.task import FitTask, TuningData, read_files
+from dissensus.tuning.task import FitTask, Task, TuningData, read_files
 
 
 def run_jobs(
@@ -26,7 +26,7 @@ def run_jobs(
         return TuningData(f"{curated.run.id}/{condition}", *parts)
 
     waiting, opened = list(jobs), list[SearchJob]()
-    running: dict[FitTask, tuple[SearchJob, RunningTrial, float]] = {}
+    running: dict[Task, tuple[SearchJob, RunningTrial, float]] = {}
 
     def fill(job: SearchJob) -> None:
         while job.has_task() and pool.has_room(job.gpu):

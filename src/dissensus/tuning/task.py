@@ -1,18 +1,29 @@
-"""What is sent to whoever fits a model, and what comes back."""
+"""What is sent to a worker, and what comes back from a fit."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from dissensus.corpus.dataset import Dataset, Holdout
 from dissensus.corpus.splitting import clusters
-from dissensus.models.base import Model, Setup
+from dissensus.models.base import Callback, Model, Setup
+from dissensus.models.family import find_family
 from dissensus.stats.predictions import Predictions
 
 Files = dict[str, bytes]  # by relative path
+
+
+class Task(Protocol):
+    """Work that any process on any machine can do: all that it needs comes in, and no store is touched."""
+
+    @property
+    def gpu(self) -> bool:
+        """Whether it uses one where there is one."""
+
+    def run(self, callback: Callback) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +59,15 @@ class FitTask:
     members: dict[str, Model] = field(default_factory=dict)
     checkpoint: Files = field(default_factory=dict)  # an encoder's folder, for a machine that lacks it
     scratch: Path | None = None  # where the model is saved on its way back
+
+    @property
+    def gpu(self) -> bool:
+        return find_family(self.family).gpu
+
+    def run(self, callback: Callback) -> "Result":
+        from dissensus.tuning.fitting import run_task
+
+        return run_task(self, callback)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The contract of a pool."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from dissensus.models.base import Callback
-from dissensus.tuning.task import Failure, FitTask, Result
+from dissensus.tuning.task import Failure, Task
 
 WORKERS_DIED = Failure("every worker that tried it died, perhaps for lack of memory")
 
@@ -21,11 +22,11 @@ class Pool(ABC):
         """Whether such a task would start at once. True while nothing is running."""
 
     @abstractmethod
-    def submit(self, task: FitTask, callback: Callback) -> None: ...
+    def submit(self, task: Task, callback: Callback) -> None: ...
 
     @abstractmethod
-    def next_done(self) -> tuple[FitTask, Result] | None:
-        """Wait for a task to end; None if there may be more room before that.
+    def next_done(self) -> tuple[Task, Any] | None:
+        """The next task to end, with its result or WORKERS_DIED; None if there may be more room first.
 
         Callbacks are called meanwhile, and may hear of a step twice.
         """

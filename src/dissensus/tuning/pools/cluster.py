@@ -8,6 +8,7 @@ import uuid
 import warnings
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from typing import Any
 
 from distributed import Client, Future, KilledWorker, get_worker
 from distributed.comm import get_address_host_port
@@ -17,7 +18,7 @@ from dissensus.errors import InputError
 from dissensus.models.base import Callback
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import News, deliver, work
-from dissensus.tuning.task import CallbackError, FitTask, Result
+from dissensus.tuning.task import CallbackError, Task
 from dissensus.version import code_digest
 
 _POLL_SECONDS = 0.1
@@ -40,7 +41,7 @@ class ClusterPool(Pool):
         self._topic = f"dissensus-{uuid.uuid4().hex}"
         self._news: queue.Queue[tuple[float, tuple[str, News]]] = queue.Queue()
         self._client.subscribe_topic(self._topic, self._news.put)
-        self._running: dict[str, tuple[Future, FitTask, Callback]] = {}
+        self._running: dict[str, tuple[Future, Task, Callback]] = {}
         self._workers = -1
         self._count_workers()
 
@@ -51,9 +52,9 @@ class ClusterPool(Pool):
     def has_room(self, neural: bool) -> bool:
         return len(self._running) < self.size
 
-    def submit(self, task: FitTask, callback: Callback) -> None:
+    def submit(self, task: Task, callback: Callback) -> None:
         self._check_connection()
-        key = f"{task.family}-{uuid.uuid4().hex}"
+        key = f"{type(task).__name__}-{uuid.uuid4().hex}"
         sealed = pickle.dumps(task)  # or the scheduler would open it, and Dask would look inside
         with warnings.catch_warnings():
             # Data that is scattered in advance would die with the worker that holds it.
@@ -61,7 +62,7 @@ class ClusterPool(Pool):
             future = self._client.submit(_work, sealed, key, self._topic, code_digest(), key=key)
         self._running[key] = future, task, callback
 
-    def next_done(self) -> tuple[FitTask, Result] | None:
+    def next_done(self) -> tuple[Task, Any] | None:
         while True:
             self._check_connection()
             for key, (future, task, callback) in self._running.items():
@@ -92,7 +93,7 @@ class ClusterPool(Pool):
             raise ConnectionError(f"the Dask scheduler at {self._address} is gone, or cancelled a trial")
 
 
-def _result(future: Future, callback: Callback) -> Result:
+def _result(future: Future, callback: Callback) -> Any:
     try:
         result, curves = future.result()
     except KilledWorker:
@@ -104,7 +105,7 @@ def _result(future: Future, callback: Callback) -> Result:
     return result
 
 
-def _work(sealed: bytes, key: str, topic: str, code: str) -> tuple[Result, list[News]]:
+def _work(sealed: bytes, key: str, topic: str, code: str) -> tuple[Any, list[News]]:
     worker = get_worker()
     if code != code_digest():
         raise InputError(

@@ -3,15 +3,15 @@
 import multiprocessing
 from contextlib import suppress
 from multiprocessing.connection import wait
+from typing import Any
 
 from dissensus.console import say
 from dissensus.cores import THREAD_VARIABLES, available_cores, chosen_threads
 from dissensus.models.base import Callback
-from dissensus.models.family import find_family
 from dissensus.tuning.child import serve
 from dissensus.tuning.pools.base import WORKERS_DIED, Pool
 from dissensus.tuning.pools.worker import deliver
-from dissensus.tuning.task import FitTask, Result
+from dissensus.tuning.task import Task
 
 # A forked child would inherit the study's lock, CUDA's state and OpenMP's threads.
 _SPAWN = multiprocessing.get_context("spawn")
@@ -27,7 +27,7 @@ def worker_environments(gpus: list[str | None]) -> list[dict[str, str]]:
 class _Worker:
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
-        self.job: tuple[FitTask, Callback] | None = None
+        self.job: tuple[Task, Callback] | None = None
         self.attempts = 0
         self.start()
 
@@ -37,7 +37,7 @@ class _Worker:
         self.process.start()
         far_end.close()
 
-    def send(self, task: FitTask) -> None:
+    def send(self, task: Task) -> None:
         self.attempts += 1
         with suppress(ConnectionError):  # its death shows when its answer is awaited
             self.connection.send(task)
@@ -65,12 +65,12 @@ class ProcessPool(Pool):
     def has_room(self, neural: bool) -> bool:
         return bool(self._free(neural))
 
-    def submit(self, task: FitTask, callback: Callback) -> None:
-        worker = self._free(find_family(task.family).gpu)[-1]
+    def submit(self, task: Task, callback: Callback) -> None:
+        worker = self._free(task.gpu)[-1]
         worker.job, worker.attempts = (task, callback), 0
         worker.send(task)
 
-    def next_done(self) -> tuple[FitTask, Result]:
+    def next_done(self) -> tuple[Task, Any]:
         while True:
             busy = {worker.connection: (worker, *worker.job) for worker in self._workers if worker.job}
             ready = wait(list(busy))
@@ -86,7 +86,7 @@ class ProcessPool(Pool):
     def _free(self, neural: bool) -> list[_Worker]:
         return [worker for worker in self._for_kind[neural] if worker.job is None]
 
-    def _listen(self, worker: _Worker, task: FitTask, callback: Callback) -> Result | None:
+    def _listen(self, worker: _Worker, task: Task, callback: Callback) -> Any | None:
         try:
             kind, content = worker.connection.recv()
         except (EOFError, OSError):
@@ -94,7 +94,7 @@ class ProcessPool(Pool):
             worker.start()
             if worker.attempts == _ATTEMPTS:
                 return WORKERS_DIED
-            say("A worker died. Its trial starts again.")
+            say("A worker died. Its task starts again.")
             worker.send(task)
             return None
         if kind == "error":

@@ -8,8 +8,7 @@ from typing import Any
 
 from dissensus.cores import claim_process
 from dissensus.models.base import Callback
-from dissensus.tuning.fitting import run_task
-from dissensus.tuning.task import CallbackError, FitTask, Result, TuningData
+from dissensus.tuning.task import CallbackError, FitTask, Task, TuningData
 
 News = tuple[str, tuple[int, ...], dict[str, float]]  # a method of Callback, with its arguments
 _SECONDS_BETWEEN_NEWS = 1
@@ -39,15 +38,16 @@ class _Relay(Callback):
             raise CallbackError from error
 
 
-def work(task: FitTask, send: Callable[[News], Any]) -> tuple[Result, list[News]]:
+def work(task: Task, send: Callable[[News], Any]) -> tuple[Any, list[News]]:
     """The result, and the curves once more: on a cluster the result may overtake them."""
     claim_process()
     with _one_at_a_time:
-        # The last task's items carry the features that were derived from them.
-        if task.data.key not in _last_data:
-            _last_data.clear()
-        relay, data = _Relay(send), _last_data.setdefault(task.data.key, task.data)
-        return run_task(replace(task, data=data), relay), relay.curves
+        if isinstance(task, FitTask):  # the last task's items carry the features derived from them
+            if task.data.key not in _last_data:
+                _last_data.clear()
+            task = replace(task, data=_last_data.setdefault(task.data.key, task.data))
+        relay = _Relay(send)
+        return task.run(relay), relay.curves
 
 
 def deliver(news: News, callback: Callback) -> None:
