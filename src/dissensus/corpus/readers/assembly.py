@@ -19,7 +19,7 @@ from dissensus.corpus.readers.items import (
     one_per_item,
 )
 from dissensus.corpus.readers.labels import cast_votes, settle_labels
-from dissensus.corpus.readers.other_columns import other_columns
+from dissensus.corpus.readers.other_columns import TypedCorpus, other_columns
 from dissensus.corpus.readers.repeats import refuse_scattered_votes, without_repeats
 from dissensus.corpus.readers.splits import settle_blanks, split_cells
 from dissensus.corpus.readers.table import Table
@@ -37,9 +37,6 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
             f"{table.name}: the column '{shared[0]}' is named for two of text, annotator and votes. "
             "Give each its own column."
         )
-    keys = [str(texts.name), *item_columns(table, spec)]
-    table = table.with_columns({key: _unguarded(table.cells[key]) for key in keys})
-    texts = table.cells[keys[0]]
     votes = cast_votes(table, ballots, spec)
     splits = split_cells(table, spec)
     owners, ids = identify(table, spec, texts, splits, ballots.rows_are_votes)
@@ -55,7 +52,7 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
     if splits is not None:
         items["split"] = settle_blanks(table, spec, items["split"], votes)
 
-    metadata, annotators = other_columns(
+    metadata, unread, annotators = other_columns(
         table, spec, ballots, [*used, *table.text_fields, *ballots.columns], owners, ids
     )
     for field in table.text_fields:
@@ -66,7 +63,7 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
     votes["annotator"] = votes["annotator"].mask(votes["annotator"] == ANONYMOUS)
     if annotators is not None:
         annotators = annotators[annotators["annotator"].isin(votes["annotator"].unique())]
-    return Corpus(
+    return TypedCorpus(
         name,
         pd.concat([items, pd.DataFrame(metadata, items.index)], axis=1)[voted].reset_index(drop=True),
         votes[["item_id", "annotator", "label", "weight"]],
@@ -79,6 +76,7 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
         controls=table.controls,
         reading=_reading(table, spec, ballots, splits, annotators),
         text_fields=tuple(map(field_column, table.text_fields)),
+        unread=unread,
     )
 
 
@@ -103,13 +101,6 @@ def _reading(
     }
     files = [Path(origin.name).name for origin in table.origins]
     return Reading(files=files, columns={role: names for role, names in columns.items() if names})
-
-
-def _unguarded(cells: pd.Series) -> pd.Series:
-    """Votes that come back from a queue's CSV file spell `@ann` as `'@ann`. Beside the first, it is that."""
-    bare = cells[cells.str.match(r"' *[=+\-@]")].str[1:]
-    bare = bare[bare.isin(cells)] if len(bare) else bare
-    return cells.mask(cells.index.isin(bare.index), bare) if len(bare) else cells
 
 
 def _describe_items(

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from dissensus.corpus.columns import RESERVED
+from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers.ballots import ANONYMOUS, Ballots
 from dissensus.corpus.readers.items import first_values, one_per_item
 from dissensus.corpus.readers.numbers import could_be_number, to_numbers
@@ -21,10 +23,17 @@ _COUNT_NAME = re.compile(r"(?i)(number|num|n)[\W_]")  # "number of annotators" i
 NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "inf", "-inf", "#div/0!", "#value!", "#ref!")
 
 
+@dataclass(frozen=True)
+class TypedCorpus(Corpus):
+    """One whose metadata was read from text. Among numbers, N/A is a gap in metadata, but not in answers."""
+
+    unread: dict[str, pd.Series] = field(default_factory=dict)  # a column's cells that became NaN, by item id
+
+
 def other_columns(
     table: Table, spec: CorpusSpec, ballots: Ballots, used: Sequence[str], owners: np.ndarray, ids: pd.Index
-) -> tuple[dict[str, pd.Series], pd.DataFrame | None]:
-    """Metadata with a value per id, and the table of annotators if they have attributes."""
+) -> tuple[dict[str, pd.Series], dict[str, pd.Series], pd.DataFrame | None]:
+    """Metadata with a value per id, its `unread` cells, and the annotators if they have attributes."""
     if spec.attributes and not ballots.rows_are_votes:
         raise InputError(f"{table.name}: --attributes needs a row per vote. Give --annotator and --label.")
     people, names = np.full(len(owners), -1), pd.Index([])
@@ -59,10 +68,15 @@ def other_columns(
         table.dropped[f"columns {cause} ({listing(left_out)})"] += len(left_out)
 
     typed = {_free_name(name, table): _typed(values, name, spec) for name, values in metadata.items()}
+    unread = {
+        name: written.set_axis(ids)[lost]
+        for (name, values), written in zip(typed.items(), metadata.values(), strict=True)
+        if (lost := (values.isna() & written.notna()).to_numpy()).any()
+    }
     if not attributes:
-        return typed, None
+        return typed, unread, None
     usual = {_free_name(name, table): _usual_values(table, name, people, len(names)) for name in attributes}
-    return typed, pd.DataFrame({"annotator": names, **usual})
+    return typed, unread, pd.DataFrame({"annotator": names, **usual})
 
 
 def _describes_annotators(cells: pd.Series, people: np.ndarray, count: int, varies_in_items: bool) -> bool:

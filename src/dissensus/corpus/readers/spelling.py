@@ -12,6 +12,7 @@ import pandas as pd
 Key = TypeVar("Key")
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[+-]?\d{1,2})?", re.ASCII)
 _SEPARATORS = re.compile("[ _-]+")
+_GUARD = r"^'( *[=+\-@\t\r\n])"  # as `render.table.inert` and spreadsheets write it
 EVAL = ("eval", "evaluation")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "trn"), "train"),
@@ -76,8 +77,13 @@ def excerpt(cell: str) -> str:
 
 
 def tidy(column: pd.Series) -> pd.Series:
-    """Without spaces at the ends or no-break spaces, and with each accent joined to its letter."""
+    """Without spaces at the ends or no-break spaces, and with each accent joined to its letter.
+
+    The apostrophe before a formula goes too, so that what comes back from a queue's CSV file is what went in.
+    """
     column = column.str.strip()
+    if column.str.startswith("'").any():
+        column = column.str.replace(_GUARD, r"\1", regex=True).str.strip()
     foreign = column[~column.str.isascii()].unique().to_numpy()
     odd = [text for text in foreign if "\xa0" in text or not unicodedata.is_normalized("NFC", text)]
     if odd:
