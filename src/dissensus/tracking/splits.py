@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
+from mlflow.exceptions import MlflowException
 
 from dissensus.console import say
-from dissensus.corpus.assignment import COLUMNS, identities, merged, text_hashes
+from dissensus.corpus.assignment import COLUMNS, identities, merged
 from dissensus.corpus.corpus import SPLITS
 from dissensus.corpus.splitting import SplitSpec
 from dissensus.errors import InputError
 from dissensus.hashing import digest
 from dissensus.outputs import replacing
 from dissensus.render.table import inert
+from dissensus.tracking.learnt_texts import _curations
+from dissensus.tracking.model_uris import Stored
 from dissensus.tracking.records import Run
 from dissensus.tracking.store import Store
 
@@ -49,17 +53,37 @@ def last_curated(store: Store) -> tuple[str, pd.Series]:
 
 def reserve_for_training(store: Store, draw: str, texts: pd.Series) -> None:
     """Whenever these texts join the corpus, under any draw, they are training items."""
-    # They may come back as a CSV file spells them.
-    hashes = sorted(set(text_hashes(pd.concat([texts, texts.map(inert)]))))
-    record = pd.DataFrame(
-        {"item_id": "", "part": "train", "id_hash": "", "text_hash": hashes, "words_hash": ""}, dtype="str"
-    )
+    picks = identities(texts.to_frame("text").assign(item_id=""), own_ids=False).assign(part="train")
+    record = merged(picks.sort_values("text_hash"))
     if (path := split_file(store, draw)).exists():
         save_record(store, draw, merged(_saved(path), record))
-    tags = {"step": "queue", "key": digest(hashes)}
+    tags = {"step": "queue", "key": digest(record["text_hash"].tolist(), record["words_hash"].tolist())}
     if store.first(**tags) is None:
         with store.start("queue new", tags) as run_id, store.files.uploading(run_id) as folder:
             record.to_parquet(folder / ARTIFACT, index=False)
+
+
+def learnt_labels(stored: Stored) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """Of a model's training and validation parts: the votes as they were cast, and its condition's labels."""
+    client, parts = stored.client, SPLITS[:2]
+    with suppress(MlflowException):
+        condition = client.get_run(stored.run_id).data.tags.get("condition")
+        for curation in _curations(client, stored.run_id):
+            with suppress(MlflowException, OSError, ValueError), TemporaryDirectory() as folder:
+                votes, labels = (
+                    pd.concat(
+                        [
+                            pd.read_parquet(client.download_artifacts(curation, file, folder))
+                            for file in files
+                        ],
+                        ignore_index=True,
+                    )
+                    for files in (
+                        [f"{part}/{name}.parquet" for part in parts] for name in ("votes", "labels")
+                    )
+                )
+                return votes, labels[labels["condition"] == condition]
+    return None
 
 
 def _saved(path: Path) -> pd.DataFrame:
