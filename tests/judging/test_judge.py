@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from dissensus import InputError, judge
 from dissensus.cli import app
+from dissensus.render.table import inert
 from dissensus.stats.alternative_annotator import alternative_test
 
 PEOPLE = ["ann", "bo", "cy", "di", "ed"]
@@ -134,6 +135,13 @@ def test_an_annotator_a_column_a_file_and_a_series_are_one_candidate_and_never_a
     assert by_text["advantage"] == pytest.approx(alone["advantage"])
 
 
+@pytest.mark.parametrize("start", ["@", " =", " \n", "\t-", "'", "'@"])
+def test_answers_in_a_csv_file_join_their_texts_whatever_those_start_with(tmp_path, start):
+    table = sheet(40).assign(text=lambda table: start + table["text"])
+    table[["text", "good"]].assign(text=table["text"].map(inert)).to_csv(tmp_path / "a.csv", index=False)
+    assert figures(table, {"file": tmp_path / "a.csv"}, item=None)["file"]["items"] == 40
+
+
 def test_a_refusal_counts_as_wrong_unless_it_is_named_as_missing():
     table = sheet().astype({"good": object})
     table.loc[:119, "good"] = "I cannot say"
@@ -148,6 +156,48 @@ def test_a_number_between_two_grades_is_an_answer_on_a_scale():
     found = figures(table, "mean", ordinal=True)["mean"]
     assert found["invalid"] == 0
     assert found["advantage"] == pytest.approx(by_the_definition(table, "mean", 0.1, True)[2])
+
+
+@pytest.mark.parametrize("refusal", ["N/A", "none", "-"])
+def test_a_refusal_among_numbers_is_wrong_in_a_column_as_in_a_file(refusal):
+    table = sheet().astype({"good": object})
+    table.loc[:99, "good"], table.loc[100:109, "good"], table.loc[110:119, "good"] = refusal, None, "nan"
+    found = figures(table, {"column": "good", "file": table[["id", "good"]]})
+    assert found["column"] == found["file"]
+    assert (found["column"]["items"], found["column"]["invalid"]) == (280, 100)
+    assert figures(table, "good", missing=[refusal])["good"]["items"] == 180
+
+
+@pytest.mark.parametrize("grade", [0, 6, 100])
+@pytest.mark.parametrize("votes", [PEOPLE, [*PEOPLE, "good"]])
+def test_a_grade_outside_the_scale_keeps_its_distance(grade, votes):
+    table = sheet()
+    table["good"] = table["good"].replace(1 if grade < 1 else 5, grade)
+    found = figures(table, "good", ordinal=True, votes=votes)["good"]
+    p_values, _, advantage = by_the_definition(table, "good", 0.1, True)
+    assert found["advantage"] == pytest.approx(advantage)
+    assert {who: row["p_value"] for who, row in found["annotators"].items()} == pytest.approx(p_values)
+    assert (found["invalid"], list(found["f1"])) == ((table["good"] == grade).sum(), ["1", "2", "5"])
+
+
+@pytest.mark.parametrize("second", ["reply", "text"])
+def test_pairs_without_ids_are_joined_by_all_their_fields(tmp_path, second):
+    table = sheet().drop(columns="text")
+    table["post"], table[second] = (
+        [f"@post {n // 20}" for n in range(300)],
+        [f"-re {n % 20}" for n in range(300)],
+    )
+    fields = ["post", second]
+    answers = table[[*fields, "good"]][::-1]
+    answers.assign(**{name: "'" + answers[name] for name in fields}).to_csv(tmp_path / "a.csv", index=False)
+    whole = pd.DataFrame({"text": table["post"] + "\n" + table[second], "label": table["good"]})
+    series = answers.set_index(fields)["good"].rename_axis([None, None])
+    sources = {"column": "good", "file": tmp_path / "a.csv", "joined": whole, "series": series}
+    found = figures(table, sources, item=None, text=",".join(fields))
+    assert found["column"]["items"] == 300
+    assert all(other == found["column"] for other in found.values())
+    with pytest.raises(InputError, match=f"Name it 'post,{second}'"):
+        figures(table, {"half": answers[["post", "good"]]}, item=None, text=",".join(fields))
 
 
 def test_where_the_baseline_passes_too_that_is_said():

@@ -1,6 +1,7 @@
 """One candidate beside the humans and the baseline, on the items that it shares with two humans or more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -37,10 +38,12 @@ class Figures:
     baseline_verdict: Verdict | None = None
     # By measure, and by class or kind of item: the items, each of SIDES, and candidate minus humans.
     measures: dict[tuple[str, str], tuple[int, list[Estimate]]] | None = None
+    class_of: dict[str, str] = field(default_factory=dict)  # as in Candidate
 
 
 def measure(corpus: Corpus, candidate: Candidate, epsilon: float) -> Figures:
     """`corpus` has the humans' votes alone."""
+    corpus = _in_classes(corpus, candidate.class_of)
     counts = tally(corpus.votes, corpus.items["item_id"], corpus.classes).counts
     shared = (candidate.labels != "").to_numpy() & (counts.sum(axis=1) >= 2)
     items = corpus.items[shared].sort_values("item_id" if corpus.own_ids else "text", kind="stable")
@@ -110,6 +113,21 @@ def measure(corpus: Corpus, candidate: Candidate, epsilon: float) -> Figures:
         baseline,
         verdict(constant),
         measures,
+        candidate.class_of,
+    )
+
+
+def _in_classes(corpus: Corpus, class_of: dict[str, str]) -> Corpus:
+    """A scale stays one where only neighbouring grades are merged."""
+    if not class_of:
+        return corpus
+    runs = [name for name, _ in groupby(corpus.classes, class_of.__getitem__)]
+    classes, votes = tuple(dict.fromkeys(runs)), corpus.votes
+    return replace(
+        corpus,
+        votes=votes.assign(label=votes["label"].map(class_of)),
+        classes=classes,
+        ordinal=corpus.ordinal and len(runs) == len(classes),
     )
 
 
@@ -117,24 +135,19 @@ def _coded(labels: pd.Series, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, i
     """Each label's row in a table of distances to the classes, that table, and how many are invalid."""
     keys = {label_key(name): index for index, name in enumerate(corpus.classes)}
     size, numbers = len(keys), [plain_number(name) for name in corpus.classes]
-    spelt = labels.map(
-        {
-            label: label_key(label.removeprefix("'") if label_key(label) not in keys else label)
-            for label in labels.unique()
-        }
-    )
-    distances = 1 - np.eye(size + 1, size)
+    spelt = labels.map({label: label_key(label) for label in labels.unique()})
+    distances, valid = 1 - np.eye(size + 1, size), set(keys)
     if corpus.ordinal:
         places = np.array(numbers, float) if all(numbers) else np.arange(size, dtype=float)
-        # A number between two grades is an answer too.
-        between = [key for key in spelt.unique() if all(numbers) and key not in keys and plain_number(key)]
-        between = [key for key in between if places.min() < float(key) < places.max()]
-        keys |= {key: size + index for index, key in enumerate(between)}
-        squares = np.square(np.r_[places, np.array(between, float)][:, None] - places)
-        distances = np.vstack([squares, np.full(size, squares.max())])
-    answers = spelt.map(keys).fillna(len(keys)).to_numpy(int)
-    if 2 * (invalid := int((answers == len(keys)).sum())) > len(answers):
-        strange = labels[answers == len(keys)].value_counts().index
+        # Any number keeps its distance. One between two grades is an answer too.
+        others = [key for key in spelt.unique() if all(numbers) and key not in keys and plain_number(key)]
+        valid |= {key for key in others if places.min() < float(key) < places.max()}
+        keys |= {key: size + index for index, key in enumerate(others)}
+        squares = np.square(np.r_[places, np.array(others, float)][:, None] - places)
+        distances = np.vstack([squares, np.full(size, squares[:size].max())])
+    answers, wrong = spelt.map(keys).fillna(len(keys)).to_numpy(int), ~spelt.isin(valid)
+    if 2 * (invalid := int(wrong.sum())) > len(answers):
+        strange = labels[wrong].value_counts().index
         raise InputError(
             f"most of its labels, such as {listing(map(excerpt, strange[:3]))}, are none of the classes "
             f"{listing(corpus.classes)}. Spell them as the annotators do."

@@ -81,6 +81,9 @@ def _blocks(name: str, figures: Figures) -> Iterator[str]:
         )
     if figures.learnt and figures.measures:
         lines.append(f"Left out: {counted(figures.learnt, 'item')} that it has learnt, or their near-copies.")
+    if figures.class_of:
+        changed = (f"'{label}' as '{name}'" for label, name in figures.class_of.items() if label != name)
+        lines.append(f"As in its task, the humans' votes count {', '.join(changed)}.")
     if figures.invalid:
         lines.append(f"Counted as wrong: {counted(figures.invalid, 'label')} outside the classes.")
     yield "\n  ".join(map(printable, lines))
@@ -97,7 +100,10 @@ def _blocks(name: str, figures: Figures) -> Iterator[str]:
 
 def _plain(figures: Figures) -> dict[str, Any]:
     found: dict[str, Any] = {"items": figures.items, "learnt": figures.learnt, "invalid": figures.invalid}
-    found |= _verdict(figures.verdict) | {"untested": figures.untested or None}
+    found |= _verdict(figures.verdict) | {
+        "untested": figures.untested or None,
+        "class_of": figures.class_of or None,
+    }
     baseline = {"label": figures.baseline or None, **_verdict(figures.baseline_verdict)}
     measures: dict[str, dict] = {}
     for (kind, part), (size, estimates) in (figures.measures or {}).items():
