@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import dissensus
 from dissensus import InputError
 from dissensus.cli import app
+from dissensus.corpus.assignment import text_hashes
 from dissensus.corpus.simulated import simulate_corpus
 from dissensus.queueing import new
 from dissensus.steps.runner import run_steps
@@ -106,6 +107,37 @@ def test_votes_go_to_a_tasks_threshold(tmp_path):
         assert set(queue["votes"]) == {border}
 
 
+def test_whether_a_label_depends_on_a_doubt_goes_by_the_tasks_threshold(tmp_path):
+    votes = VOTES.assign(label=np.where(VOTES["label"] == "content", "no", "yes"))
+    blocks = {"tasks": {"any": {"threshold": {"yes": 0.3}}}, "conditions": {"all": {"task": "any"}}}
+    doubts = dissensus.queue_doubts(write(tmp_path, votes, **blocks), 1000, home=tmp_path)
+    doubts = doubts[doubts["annotator"] != ""]
+    # One of three votes is enough for yes.
+    lone = (doubts["votes"] == "no: 2, yes: 1") & (doubts["vote"] == "yes")
+    decides = lone | (doubts["votes"] == "no: 3")
+    assert lone.any() and not decides.all()
+    assert (doubts["kind"] == "label").equals(decides)
+
+
+@pytest.mark.parametrize("item", ["item_id", None])
+def test_a_pick_is_a_training_item_however_an_export_spells_it(home, tmp_path, item):
+    pool = POOL[400:].assign(item_id="-" + POOL["item_id"])
+    corpus = {"path": "votes.csv", **COLUMNS, "item": item}
+    run_steps(make_plan(write(tmp_path, corpus=corpus)), tmp_path, ("curate",))
+    with downloaded_model(MODEL, str(home)) as folder:
+        picks = dissensus.queue_new(folder, pool, 40, home=tmp_path, study="small", out=tmp_path / "new.csv")
+    sheet = pd.read_csv(tmp_path / "new.csv").assign(annotator="new", label="content")[VOTES.columns]
+    back = dissensus.read_corpus(pd.concat([VOTES, sheet]), **COLUMNS | {"item": item}).items[-40:]
+    assert back["text"].tolist() == picks["text"].tolist()
+    assert not item or back["item_id"].tolist() == picks["item_id"].tolist()
+
+    sheet["text"] = sheet["text"].str.replace("@cafe", "@USER") + " https://example.org/1"
+    study = write(tmp_path, pd.concat([VOTES, sheet]), corpus=corpus)
+    run_steps(make_plan(study), tmp_path, ("curate",))
+    record = pd.read_csv(next((tmp_path / "splits").iterdir())).set_index("text_hash")["part"]
+    assert set(record[text_hashes(sheet["text"].str.removeprefix("'"))]) == {"train"}
+
+
 def test_new_texts_are_the_unsure_ones_and_go_to_training_under_any_draw(home):
     POOL.to_csv(home / "pool.csv", index=False)
     options = [MODEL, home / "pool.csv", "--budget", 60, "--out", home / "new.csv", "--home", home]
@@ -158,3 +190,38 @@ def test_a_registered_model_is_judged_on_what_it_has_not_learnt(home):
     assert found["kappa"]["all"]["candidate"] > 0.4
     with pytest.raises(InputError, match=r"only 0 items .* that it has learnt"):
         dissensus.judge(VOTES[VOTES["item_id"].isin(learnt)], MODEL, home=home, **COLUMNS)
+
+
+def test_a_learnt_item_is_known_by_its_id_when_its_text_is_edited(home):
+    def judged(votes):
+        return dissensus.judge(votes, MODEL, home=home, **COLUMNS).to_dict()["candidates"][MODEL]
+
+    edited = judged(VOTES.assign(text="rewritten as " + VOTES["item_id"]))
+    record = pd.read_csv(next((home / "splits").glob("*seed0.csv"))).dropna().set_index("item_id")["part"]
+    assert edited["items"] == (record[VOTES["item_id"].unique()] == "test").sum() == 400 - edited["learnt"]
+
+
+@pytest.mark.parametrize("merged", ["grumbling", "unhappy"])
+def test_a_model_is_judged_in_the_classes_of_its_task(tmp_path, merged):
+    tasks = {"binary": {"classes": {"content": ["content"], merged: ["grumbling", "furious"]}}}
+    study = write(tmp_path, tasks=tasks, conditions={"all": {"task": "binary"}})
+    run_steps(make_plan(study), tmp_path, ("curate", "tune", "evaluate", "register"))
+    by_hand = ALL_VOTES.replace({"label": {"grumbling": merged, "furious": merged}})
+    as_cast, wanted = (
+        dissensus.judge(votes, MODEL, home=tmp_path, **COLUMNS) for votes in (ALL_VOTES, by_hand)
+    )
+    assert f"'furious' as '{merged}'" in as_cast.summary()
+    found = as_cast.to_dict()["candidates"][MODEL]
+    assert found | {"class_of": None} == wanted.to_dict()["candidates"][MODEL]
+
+
+@pytest.mark.parametrize("apart", [[], ["first", "text"]])
+def test_new_pairs_have_a_column_for_each_field_and_go_to_training(tmp_path, apart):
+    pairs, corpus = ALL_VOTES.assign(first="=hello"), {"path": "votes.csv", "text": "first,text", **COLUMNS}
+    study = write(tmp_path, pairs[:1200], corpus=corpus, text_fields=apart)
+    run_steps(make_plan(study), tmp_path, ("curate", "tune", "evaluate", "register"))
+    pool = pairs.drop_duplicates("item_id")[["item_id", "first", "text"]]
+    picks = dissensus.queue_new(MODEL, pool, 20, home=tmp_path, text="first,text")
+    assert picks["text"].equals(picks["first"] + "\n" + picks["source_text"])
+    run_steps(make_plan(write(tmp_path, pairs, corpus=corpus)), tmp_path, ("curate",))
+    assert set(parts(tmp_path)[picks["item_id"]]) == {"train"}

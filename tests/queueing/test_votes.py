@@ -186,6 +186,31 @@ def test_votes_that_come_back_from_the_sheet_join_their_items(tmp_path, item):
     assert (len(corpus.items), len(corpus.votes)) == (30, 65)
 
 
+@pytest.mark.parametrize("second", ["reply", "text", "reason"])
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_votes_on_pairs_come_back_with_each_field(tmp_path, second, suffix):
+    old = panel()[:60].drop(columns="id")
+    old = old.assign(post="@" + old.pop("text"), **{second: "=)"})
+    columns, out = {"text": f"post,{second}", "annotator": "who", "label": "label"}, tmp_path / f"q{suffix}"
+    for _ in range(2):  # it is known for a queue, and replaced
+        queue_votes(old, 5, out=out, **columns)
+    sheet = pd.read_csv(out) if suffix == ".csv" else pd.read_json(out, lines=True)
+    new = sheet.assign(who=sheet["rank"], label="yes", **{second: sheet.iloc[:, 4]})[old.columns]
+    corpus = dissensus.read_corpus(pd.concat([old, new]), **columns)
+    assert (len(corpus.items), len(corpus.votes)) == (30, 65)
+    sheet.insert(3, "mine", "yes")
+    sheet.to_csv(tmp_path / "voted.csv", index=False, quoting=2)
+    with pytest.raises(InputError, match="not a queue"):
+        queue_votes(old, 5, out=tmp_path / "voted.csv", **columns)
+
+
+def test_a_guarded_cell_is_read_without_its_apostrophe_whether_or_not_the_corpus_has_it():
+    cells = {"id": ["'-a", "'b"], "text": ["'@bob hi", "'tis"], "who": ["'@ann", "bo"], "label": ["'+", "'-"]}
+    corpus = dissensus.read_corpus(pd.DataFrame(cells), item="id", annotator="who", label="label")
+    assert corpus.items.to_numpy().tolist() == [["-a", "@bob hi"], ["'b", "'tis"]]
+    assert (corpus.votes["annotator"].tolist(), corpus.classes) == (["@ann", "bo"], ("+", "-"))
+
+
 def test_only_an_untouched_queue_is_replaced(folder):
     command(folder, "--out", folder / "q.csv")
     pd.read_csv(folder / "q.csv").assign(vote="yes").to_csv(folder / "q.csv", index=False, quoting=2)

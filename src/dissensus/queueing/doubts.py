@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from dissensus.cores import one_blas_thread
 from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.tasks import Task
 from dissensus.corpus.text import words
 from dissensus.errors import InputError, listing, unknown
 from dissensus.queueing.belief import Belief, Votes, fit_prior, has_probabilities, log_likelihood
@@ -145,11 +146,17 @@ def doubt_labels(belief: Belief) -> np.ndarray:
     return expit(logit(_MISFILED) + evidence)
 
 
-def find_doubts(corpus: Corpus, probabilities: np.ndarray | None = None) -> pd.DataFrame:
+def find_doubts(
+    corpus: Corpus, probabilities: np.ndarray | None = None, task: Task | None = None
+) -> pd.DataFrame:
     """`item` (a position), `kind`, `annotator`, `vote`, `expected` and `doubt`, the most doubtful first.
 
-    An item without `probabilities` is judged by a fit that has seen none.
+    An item without `probabilities` is judged by a fit that has seen none. `task` says what its label is.
     """
+
+    def label_of(counts: np.ndarray) -> np.ndarray:
+        return (task or Task()).labels(Tally(counts), corpus.classes)
+
     votes, classes = Votes.of(corpus), np.array(corpus.classes)
     counter = CountVectorizer(analyzer=lambda text: words(text) or [""], binary=True, dtype=bool)
     word_sets = csr_array(counter.fit_transform(corpus.items["text"].tolist()))
@@ -161,27 +168,33 @@ def find_doubts(corpus: Corpus, probabilities: np.ndarray | None = None) -> pd.D
         better = doubt_votes(belief, word_sets)
         found.doubt[known], found.view[known] = better.doubt[known], better.view[known]
     counts, expected = Tally(votes.tally()), found.view.argmax(axis=1)
-    mended = Tally(counts.counts[votes.item] - votes.chosen + np.eye(len(classes))[expected])
+    labels = label_of(counts.counts)
+    if not corpus.counted:  # a share is no one's vote, so its label stands against the expected one
+        mended = label_of(found.view)
+        expected = np.where(mended == NO_LABEL, votes.label, mended)
+    else:
+        mended = label_of(counts.counts[votes.item] - votes.chosen + np.eye(len(classes))[expected])
     by_vote = pd.DataFrame(
         {
             "item": votes.item,
-            "kind": np.where(mended.plurality == counts.plurality[votes.item], "vote", "label"),
+            "kind": np.where(mended == labels[votes.item], "vote", "label"),
             "annotator": corpus.votes["annotator"].fillna("").to_numpy(),
             "vote": classes[votes.label],
             "expected": classes[expected],
             "doubt": found.doubt,
         }
     )
-    if not corpus.counted:  # a share is no one's vote
-        by_vote = by_vote[(counts.plurality[votes.item] == votes.label)].assign(kind="label")
-    whole = np.flatnonzero(predicted & (counts.plurality != NO_LABEL) & (counts.totals >= 2))
+    if not corpus.counted:
+        by_vote = by_vote[labels[votes.item] == votes.label]
+    read = label_of(belief.prior)
+    whole = np.flatnonzero(predicted & (labels != NO_LABEL) & (read != NO_LABEL) & (counts.totals >= 2))
     by_item = pd.DataFrame(
         {
             "item": whole,
             "kind": "label",
             "annotator": "",
-            "vote": classes[counts.plurality[whole]],
-            "expected": classes[belief.prior[whole].argmax(axis=1)],
+            "vote": classes[labels[whole]],
+            "expected": classes[read[whole]],
             "doubt": doubt_labels(belief)[whole],
         }
     )
@@ -194,10 +207,14 @@ def find_doubts(corpus: Corpus, probabilities: np.ndarray | None = None) -> pd.D
 
 
 def rank_doubts(
-    corpus: Corpus, budget: int, probabilities: np.ndarray | None, annotators: Sequence[str] = ()
+    corpus: Corpus,
+    budget: int,
+    probabilities: np.ndarray | None,
+    annotators: Sequence[str] = (),
+    task: Task | None = None,
 ) -> Queue:
     """With `annotators`, their votes alone."""
-    found = find_doubts(corpus, probabilities)
+    found = find_doubts(corpus, probabilities, task)
     found = found[(found["doubt"] >= LEAST_DOUBT) & (found["annotator"].isin(annotators) | (not annotators))]
     doubtful, found = len(found), found.head(budget)
     items = corpus.items.iloc[found["item"]]
@@ -205,7 +222,9 @@ def rank_doubts(
     read = has_probabilities(probabilities, len(corpus.items))[found["item"]]
     reasons = list(map(_reason, found.to_dict("records"), counts.sum(axis=1) > 1, read))
     columns = {name: found[name].to_numpy() for name in ("kind", "annotator", "vote", "expected", "doubt")}
-    rows = ranked(items, reasons, **columns, votes=spelt_votes(counts.round(3), corpus.classes))
+    rows = ranked(
+        items, corpus.text_fields, reasons, **columns, votes=spelt_votes(counts.round(3), corpus.classes)
+    )
     labels = int((rows["kind"] == "label").sum())
     summary = [f"{len(rows):,} of {counted(doubtful, 'doubt')}; {labels:,} of them decide a label"]
     return Queue(rows, [*summary, *_by_annotator(rows, corpus)])

@@ -1,6 +1,6 @@
 """Which unlabelled texts to label next: those that the model is unsure of, and unlike each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -90,7 +90,9 @@ def priorities(predictor: Predictor) -> tuple[np.ndarray, int | None]:
     return sizes, named[0] if named else None
 
 
-def rank_new(predictor: Predictor, chunks: Iterable[Rows], known: pd.Series, budget: int) -> Queue:
+def rank_new(
+    predictor: Predictor, chunks: Iterable[Rows], known: pd.Series, budget: int, fields: Sequence[str] = ()
+) -> Queue:
     """One pass. It holds twice the budget, and the rows that could still displace one of those."""
     (sizes, focus), classes = priorities(predictor), np.array(predictor.model.setup.classes)
     waiting: list[pd.DataFrame] = []
@@ -111,6 +113,7 @@ def rank_new(predictor: Predictor, chunks: Iterable[Rows], known: pd.Series, bud
                 chances = np.take_along_axis(found.probabilities, leading, axis=1)
                 scores *= 1 if found.unread is None else np.where(found.unread, _UNREAD, 1)
                 rows = batch[["text"]].assign(item_id=ids, score=scores)
+                rows = rows.assign(**{f"field {name}": batch[name] for name in fields})
                 rows[["first", "second"]], rows[["p_first", "p_second"]] = leading, chances
                 waiting.append(rows[(scores > least) & (rows["text"] != "")])
                 total += len(batch)
@@ -128,4 +131,5 @@ def rank_new(predictor: Predictor, chunks: Iterable[Rows], known: pd.Series, bud
     summary = [f"{counted(len(picks), 'text')} of {counted(total, 'row')}"]
     if len(picks) < min(budget, total):
         summary.append("The other rows are blank, or copies of the corpus's texts or of these")
-    return Queue(ranked(picks, reasons, value=picks["value"].to_numpy().round(5)), summary)
+    items = picks[["item_id", "text"]].assign(**{name: picks[f"field {name}"] for name in fields})
+    return Queue(ranked(items, fields, reasons, value=picks["value"].to_numpy().round(5)), summary)

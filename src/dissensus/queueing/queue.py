@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -12,6 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from dissensus.corpus.corpus import Corpus
+from dissensus.corpus.readers.joins import joined_text
+from dissensus.corpus.readers.spelling import tidy
+from dissensus.corpus.readers.unlabelled import with_free_names
 from dissensus.errors import InputError, listing
 from dissensus.hashing import shuffle_keys
 from dissensus.outputs import check_output, head, replacing
@@ -28,8 +31,14 @@ class Queue:
     summary: list[str]
 
 
-def ranked(items: pd.DataFrame, reasons: list[str], **columns: object) -> pd.DataFrame:
-    rows = items[["item_id", "text"]].reset_index(drop=True)
+def ranked(items: pd.DataFrame, fields: Sequence[str], reasons: list[str], **columns: object) -> pd.DataFrame:
+    """Where the text is joined from `fields`, they follow it, since votes come back with a column each."""
+    if (
+        fields and len(items) and (items[list(fields)] == "").all(axis=None)
+    ):  # one column, with a comma in its name
+        fields = ()
+    parts = with_free_names(items[list(fields)], [*_FIRST, *_OTHERS])
+    rows = pd.concat([items[["item_id", "text"]], parts], axis=1).reset_index(drop=True)
     rows.insert(0, "rank", np.arange(1, len(rows) + 1))
     rows = rows.assign(reason=reasons, **columns)
     return rows.astype({name: "str" for name in rows if name not in ("rank", "doubt", "value")})
@@ -79,17 +88,24 @@ def write_queue(rows: pd.DataFrame, out: Path) -> None:
 def _is_queue(path: Path) -> bool:
     """One to which votes were added, or that a spreadsheet has saved, is someone's work."""
     if path.suffix.lower() == ".csv":
-        header = re.match(r'"(.*)"\n', head(path))
-        return bool(header and _are_ours(header[1].split('","')))
+        quoted = re.match(r'"(.*)"\n', head(path))
+        return bool(quoted) and _is_ours(pd.read_csv(path, dtype="str", keep_default_na=False))
     with path.open(encoding="utf-8") as file:
         records = json.load(file) if path.suffix.lower() == ".json" else list(map(json.loads, file))
     if not (isinstance(records, list) and all(isinstance(record, dict) for record in records)):
         return False
-    rows = (record["data"] if list(record) == ["data"] else record for record in records)
-    return all(isinstance(row, dict) and _are_ours(list(row)) for row in rows)
+    rows = [record["data"] if list(record) == ["data"] else record for record in records]
+    return not rows or (all(isinstance(row, dict) for row in rows) and _is_ours(pd.DataFrame(rows)))
 
 
-def _are_ours(names: list[str]) -> bool:
+def _is_ours(rows: pd.DataFrame) -> bool:
+    names = list(rows)
+    if names[:3] != _FIRST[:3] or "reason" not in names:
+        return False
+    fields, rest = names[3 : names.index("reason")], names[names.index("reason") + 1 :]
+    if fields:  # a column that was put among them would not add up to the text
+        text, *parts = (tidy(rows[name].astype("str").fillna("")) for name in ("text", *fields))
+        if len(parts) < 2 or (joined_text(parts) != text).any():
+            return False
     # Only a doubt names its annotator; elsewhere that column was added for the new votes.
-    own = _OTHERS if "doubt" in names else _OTHERS - {"annotator", "vote"}
-    return names[: len(_FIRST)] == _FIRST and own.issuperset(names[len(_FIRST) :])
+    return (_OTHERS if "doubt" in names else _OTHERS - {"annotator", "vote"}).issuperset(rest)

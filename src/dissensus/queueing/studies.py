@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from dissensus.commas import split_list
+from dissensus.corpus.columns import field_column
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.readers import frame_cells
 from dissensus.corpus.readers.unlabelled import read_rows
@@ -47,9 +49,9 @@ def study_votes(
 def study_doubts(
     plan: Plan, budget: int, home: str, model: str, task: str | None, annotators: Sequence[str]
 ) -> Queue:
-    corpus = _split_corpus(plan, home, _task(plan, task))
+    corpus = _split_corpus(plan, home, chosen := _task(plan, task))
     check_annotators(corpus, annotators)
-    return rank_doubts(corpus, budget, cross_validated(plan, corpus, model), annotators)
+    return rank_doubts(corpus, budget, cross_validated(plan, corpus, model), annotators, chosen)
 
 
 def new_texts(
@@ -72,10 +74,12 @@ def new_texts(
         if frame is not None:
             frame_cells(frame).to_parquet(path := Path(scratch) / "DataFrame.parquet", index=False)
             spec = spec.model_copy(update={"path": path})
-        chunks = read_rows(
-            spec, predictor.column_kinds, with_text=False, fields=predictor.model.setup.text_fields
-        )
-        queue = rank_new(predictor, chunks, known, budget)
+        fields = predictor.model.setup.text_fields
+        # A model that reads the fields as one text does not name them.
+        parts = {} if fields[1:] else {field_column(name): name for name in split_list(spec.text or "")}
+        parts = parts if len(parts) > 1 else {}
+        chunks = read_rows(spec, predictor.column_kinds, with_text=False, fields=fields, optional=parts)
+        queue = rank_new(predictor, chunks, known, budget, fields if fields[1:] else list(parts))
     if len(queue.rows):
         with _opened(existing_home(home), study, create=False) as store:
             reserve_for_training(store, draw, queue.rows["text"])

@@ -142,15 +142,19 @@ def rank_votes(
         standing = standing.within(max_votes - totals)
     items, before = standing.buy(budget)
     unreliable = belief.votes.tally(belief.weights < 0.5).sum(axis=1) > 0
-    favoured = standing.counts[np.arange(len(totals)), belief.prior.argmax(axis=1)]
-    opposed = belief.predicted & (favoured < standing.counts.max(axis=1))
+    backing, foreseen = (
+        values * (1 if worth is None else worth) for values in (standing.counts, belief.prior)
+    )
+    favoured = backing[np.arange(len(totals)), foreseen.argmax(axis=1)]
+    opposed = belief.predicted & (favoured < backing.max(axis=1) - 1e-9)
 
     def reason(item: int, before: int) -> str:
+        label = "likeliest class" if standing.tied[item] else "label"
         causes = [
             "tied" if standing.tied[item] else "one vote" if totals[item] == 1 else "too few votes",
             *["an unreliable annotator voted"] * int(unreliable[item]),
             *["the model disagrees"] * int(opposed[item]),
-            f"{standing.risk[item]:.0%} chance that the label would not hold",
+            f"{standing.risk[item]:.0%} chance that the {label} would not hold",
             f"further vote {before + 1}",
         ]
         return "; ".join(causes)
@@ -158,7 +162,7 @@ def rank_votes(
     def described(rows: np.ndarray, reasons: list[str], **more: object) -> pd.DataFrame:
         chosen, votes = corpus.items.iloc[rows], spelt_votes(standing.counts[rows], corpus.classes)
         voters = {"voted_by": _voters(corpus, chosen["item_id"])} if corpus.has_annotators else {}
-        return ranked(chosen, reasons, votes=votes, **voters, **more)
+        return ranked(chosen, corpus.text_fields, reasons, votes=votes, **voters, **more)
 
     rows = described(
         items, list(map(reason, items, before)), value=standing.values[items, before].astype(float).round(6)
