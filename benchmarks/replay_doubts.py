@@ -49,12 +49,12 @@ def planted(corpus: Corpus, most_votes: int, size: int, seed: int) -> Corpus:
 
 
 def ours(corpus: Corpus, probabilities: np.ndarray | None) -> pd.DataFrame:
-    """A doubt about a whole item stands for all its votes for that label."""
+    """A doubt about a whole item stands for all its votes for that label. A vote ranks once, at its best."""
     found = find_doubts(corpus, probabilities)
     found = found.assign(item_id=corpus.items["item_id"].to_numpy()[found["item"]], label=found["vote"])
-    return found.merge(
-        corpus.votes.fillna({"annotator": ""}), on=["item_id", "label"], suffixes=("_", "")
-    ).query("annotator_ == annotator or annotator_ == ''")
+    votes = corpus.votes.fillna({"annotator": ""}).reset_index(names="row")
+    found = found.merge(votes, on=["item_id", "label"], suffixes=("_", ""))
+    return found.query("annotator_ == annotator or annotator_ == ''").drop_duplicates("row")
 
 
 def cleanlabs(corpus: Corpus, probabilities: np.ndarray) -> pd.DataFrame:
