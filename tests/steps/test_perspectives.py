@@ -14,6 +14,7 @@ from dissensus.cli import app
 from dissensus.corpus.language import is_english
 from dissensus.corpus.simulated import CLASSES, simulate_corpus
 from dissensus.errors import InputError
+from dissensus.serving.asking import known_names
 from dissensus.serving.mlflow_inputs import read_request
 from dissensus.steps.runner import run_steps
 from dissensus.studies.loading import load_study
@@ -205,6 +206,40 @@ def test_assess_scores_each_annotator_unless_they_are_strangers(home, results, t
     assert distance("--strangers") != distance()
 
 
+def test_the_advice_says_that_its_score_is_for_named_annotators(home, served, test_votes, capsys):
+    run_steps(make_plan(home / "votes.yaml", models="lr,plain,ensemble", workers=1), home, ("register",))
+    labels = served.predict(test_votes[["channel", "text"]])["label"].astype(int)
+    distance = (labels - test_votes["label"].astype(int)).abs().mean() / 4
+    assert f"With one answer for all it is {distance:.3f}" in " ".join(capsys.readouterr().err.split())
+
+
+def test_fields_go_by_their_names_and_assess_takes_the_scale_from_the_model(home, results, test_votes):
+    swapped = predict(home, test_votes, "--text", "text,channel", "--annotator", "annotator")
+    assert swapped["label"].tolist() == test_votes["submitted"].tolist()
+    (batch := test_votes[test_votes["label"] != "4"]).drop(columns="submitted").to_csv(
+        home / "third.csv", index=False
+    )
+    arguments = [
+        "assess",
+        URI,
+        str(home / "third.csv"),
+        "--home",
+        str(home),
+        "--out",
+        str(home / "scores.csv"),
+    ]
+    CliRunner().invoke(app, [*arguments, *(f"--{k}={v}" for k, v in COLUMNS.items())], catch_exceptions=False)
+    distance = pd.read_csv(home / "scores.csv").query("metric == 'annotator_distance'")["value"].iloc[0]
+    missed = (batch["submitted"] - batch["label"].astype(int)).abs().groupby(batch["item_id"]).mean()
+    assert distance == pytest.approx(missed.mean() / 4)
+
+
+def test_the_label_for_all_is_the_median_of_the_served_probabilities(served, test_votes):
+    answers = served.predict(test_votes[["channel", "text"]])
+    medians = (answers.filter(regex="^p_").cumsum(axis=1) >= 0.5).idxmax(axis=1)
+    assert ("p_" + answers["label"]).tolist() == medians.tolist()
+
+
 def test_an_earlier_champion_is_told_who_votes_too(home, results, test_votes):
     path = home / "again.yaml"
     study = yaml.safe_load((home / "votes.yaml").read_text())
@@ -248,3 +283,71 @@ def test_init_picks_an_encoder_for_the_language(text, english, tmp_path):
     frame = pd.DataFrame({"text": [f"{text} {n}" for n in range(40)], "label": ["a", "b"] * 20})
     study = load_study(dissensus.init(frame, tmp_path / "study.yaml", label="label"))
     assert ("multilingual" in study.models["minilm"].settings["checkpoint"]) != english
+
+
+def test_ids_that_a_parser_made_numbers_are_found_or_refused():
+    people = pd.DataFrame(index=["026", "7", "07", "009", "09", "-8935932304856669427"])
+    typed = [26, 26.0, "26", 7, 9, None, -8935932304856669427]
+    assert known_names(typed, people) == ["026", "026", None, "7", None, None, "-8935932304856669427"]
+    with pytest.raises(InputError, match="as strings"):
+        known_names([float(typed[-1])], people)
+
+
+@pytest.mark.parametrize(
+    ("used", "scale"),
+    [([1, 2, 3, 7], range(1, 8)), ([0, 25, 100], range(0, 101, 25)), ([0.5, 1, 2], [0.5, 1, 2])],
+)
+def test_a_scale_has_the_grades_that_nobody_chose(used, scale):
+    frame = pd.DataFrame(
+        {
+            "text": [f"post {n}" for n in range(60)],
+            "label": [str(g) for g in np.resize(np.array(used, object), 60)],
+        }
+    )
+    assert dissensus.read_corpus(frame, label="label", ordinal=True).classes == tuple(map(str, scale))
+
+
+def test_a_code_far_off_the_scale_is_asked_about():
+    frame = pd.DataFrame({"text": [f"post {n}" for n in range(60)], "label": [1, 2, 3, 99] * 15})
+    with pytest.raises(InputError, match="--missing 99"):
+        dissensus.read_corpus(frame, label="label", ordinal=True)
+    assert dissensus.read_corpus(frame, label="label", ordinal=True, missing=["99"]).classes == (
+        "1",
+        "2",
+        "3",
+    )
+
+
+def test_interchangeable_annotators_give_perspectives_no_lead_and_a_2023_submission(tmp_path):
+    """Simulated: one word sets the chance of a vote, whoever casts it."""
+    random, filler = np.random.default_rng(1), [f"w{number}" for number in range(20)]
+    rows = [
+        (
+            item,
+            " ".join([*words, ["lovely", "vile"][item % 2]]),
+            f"a{who}",
+            int(random.random() < [0.15, 0.85][item % 2]),
+        )
+        for item, words in enumerate(random.choice(filler, (1_000, 10)))
+        for who in random.choice(30, 3, replace=False)
+    ]
+    votes = pd.DataFrame(rows, columns=["id", "text", "who", "label"])
+    path = dissensus.init(
+        votes, tmp_path / "null.yaml", item="id", annotator="who", label="label", simulated=True
+    )
+    study = yaml.safe_load(path.read_text()) | {
+        "objective": "vote_manhattan",
+        "conditions": {name: {"agreement": "any", "target": name} for name in ("perspectives", "soft")},
+        "models": {"lr": {"family": "lr", "settings": {"ngrams": 1}}},
+        "report": {"submission": {"corpus": "Null", "edition": 2023}},
+    }
+    path.write_text(yaml.safe_dump(study, sort_keys=False))
+    run_steps(make_plan(path, models="lr", workers=1), tmp_path)
+    contrasts = pd.read_csv(tmp_path / "reports/null/contrasts.csv").query(
+        "contrast in ('choice', 'condition') and model == 'lr' and metric == 'vote_manhattan'"
+    )
+    assert len(contrasts) == 2
+    assert contrasts["value"].abs().max() < 0.01  # the median against the mean would be worth 0.1
+    submitted = pd.read_csv(tmp_path / "reports/null/submission/Null_results.tsv", sep="\t", header=None)
+    split = pd.read_parquet(next(tmp_path.rglob("test/items.parquet")))["item_id"].astype(int).sort_values()
+    assert submitted[0].tolist() == (split % 2).tolist() == submitted[2].round().tolist()

@@ -10,6 +10,7 @@ from dissensus.console import LiveLine
 from dissensus.corpus.columns import field_name
 from dissensus.corpus.corpus import Corpus
 from dissensus.corpus.rationales import marked_tokens
+from dissensus.corpus.readers.spelling import label_key
 from dissensus.corpus.subgroups import SubgroupSpec, find_columns, harmless_classes, memberships, names_in
 from dissensus.corpus.tasks import find_label
 from dissensus.errors import InputError, listing, located
@@ -79,6 +80,7 @@ def assess_model(
     others: Mapping[str, Predictor] | None = None,
 ) -> Assessment:
     """Items that copy one of the `learnt` texts are left out. `others` are compared with it, by name."""
+    corpus = corpus if request.label_map else _on_its_scale(corpus, predictor)
     label_map = map_labels(request.label_map, corpus.classes, predictor.model.setup.classes)
     maps = {
         name: _same_labels(name, other, corpus, request, label_map) for name, other in (others or {}).items()
@@ -149,6 +151,14 @@ def assess_model(
     return Assessment(
         label_map, selection, results, headline, figures, scores, contrasts, group_scores(scored), known
     )
+
+
+def _on_its_scale(corpus: Corpus, predictor: Predictor) -> Corpus:
+    """Grades of a model's scale are that scale, also where a batch lacks some."""
+    own, grades = {label_key(name): name for name in corpus.classes}, predictor.model.setup.classes
+    if not (predictor.rule.ordinal and set(own) <= set(map(label_key, grades))):
+        return corpus
+    return replace(corpus, classes=tuple(own.get(label_key(name), name) for name in grades), ordinal=True)
 
 
 def _scored(predictor: Predictor, label_map: LabelMap, selection: Selection, corpus: Corpus) -> Scored:

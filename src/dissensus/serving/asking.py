@@ -1,6 +1,7 @@
 """Whose view a model is asked for: each row's annotator, or the same panel or jury on all rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,16 @@ def people_of(model: Model) -> pd.DataFrame:
 def known_names(typed: Iterable[object], people: pd.DataFrame) -> list[str | None]:
     """As the model spells them, by the readers' rules. None for a stranger."""
     spellings = {annotator_key(name): name for name in people.index}
-    return [None if pd.isna(name) else spellings.get(annotator_key(str(name))) for name in typed]
+    # A caller's parser may have made the number 26 of the id 026.
+    ids = pd.Series({name: int(name) for name in people.index if name.isdecimal()}, dtype=object)
+    numbered = {number: name for name, number in ids.drop_duplicates(keep=False).items()}
+
+    def known(name: Any) -> str | None:
+        if isinstance(name, float) and abs(name) >= 2**53:
+            raise InputError(f"the annotator {name} has lost digits as a float. Give ids as strings.")
+        return spellings.get(annotator_key(str(name))) or numbered.get(name)
+
+    return [None if pd.isna(name) else known(name) for name in typed]
 
 
 def find_people(typed: Sequence[str], model: Model) -> list[str]:

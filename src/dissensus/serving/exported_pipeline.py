@@ -51,7 +51,8 @@ class ExportedPipeline(TextClassificationPipeline):
         scores = (
             raw.clamp(min=1e-12).log() / stored["temperature"] + raw.new_tensor(stored["offsets"])
         ).softmax(0)
-        decision = int((raw.cumsum(0) < 0.5).sum() if stored["pick"] == "median" else raw.argmax())
+        shares = scores if stored["of_votes"] else raw
+        decision = int((shares.cumsum(0) < 0.5).sum() if stored["pick"] == "median" else raw.argmax())
         if point := stored["point"]:
             index = self.model.config.label2id[point["label"]]
             if scores[index] >= point["threshold"]:

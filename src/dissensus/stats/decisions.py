@@ -79,13 +79,14 @@ class OperatingPoint:
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """Without an operating point, decisions come from the raw output, so that calibration moves none."""
+    """The mode, and the median label, come from the raw output, so that calibration moves neither."""
 
     calibration: Calibration = Calibration()
     pick: Literal["mode", "median"] = "mode"
     point: OperatingPoint | None = None
     personal: Calibration | None = None  # of the answers for single annotators, where that differs
     ordinal: bool = False
+    of_votes: bool = False  # the median is that of the calibrated vote shares
 
     @classmethod
     def fit(
@@ -104,7 +105,8 @@ class DecisionRule:
             calibration = Calibration.fit(truth.votes.shares, raw)
         else:
             calibration = Calibration.fit(np.eye(raw.shape[1])[truth.labelled.labels], raw[truth.rows])
-        rule = cls(calibration, objective.pick, ordinal=truth.ordinal)
+        of_votes = objective.needs == "votes" and objective.pick == "median"
+        rule = cls(calibration, objective.pick, ordinal=truth.ordinal, of_votes=of_votes)
         if views is not None and views.probabilities is not None and truth.panels is not None:
             cast = np.eye(raw.shape[1])[truth.panels.labels]
             rule = replace(rule, personal=Calibration.fit(cast, views.probabilities))
@@ -113,7 +115,8 @@ class DecisionRule:
         return replace(rule, point=OperatingPoint.fit(Scored(truth, rule(raw, truth.classes)).labelled, spec))
 
     def __call__(self, raw: np.ndarray, classes: tuple[str, ...], views: Panels | None = None) -> Predictions:
-        probabilities, decisions = self.calibration(raw), self.choose(raw)
+        probabilities = self.calibration(raw)
+        decisions = self.choose(probabilities if self.of_votes else raw)
         if views is not None and views.probabilities is not None:
             personal = (self.personal or self.calibration)(views.probabilities)
             views = replace(views, labels=self.choose(personal), probabilities=personal)
@@ -148,6 +151,7 @@ class DecisionRule:
             point,
             personal and Calibration(**personal),
             stored.get("ordinal", False),
+            stored.get("of_votes", False),
         )
 
 

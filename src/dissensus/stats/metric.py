@@ -44,6 +44,30 @@ class Scored:
         probabilities = None if known is None else np.vstack([known, given.probabilities])[places]
         return replace(cast, labels=np.r_[own.labels, given.decisions][places], probabilities=probabilities)
 
+    @property
+    def untold(self) -> Self:
+        """With the one answer for all."""
+        return replace(self, predictions=replace(self.predictions, views=None))
+
+    @property
+    def tells_apart(self) -> bool:
+        """Whether there are probabilities for each annotator."""
+        return self.predictions.views is not None and self.predictions.views.probabilities is not None
+
+    @property
+    def for_each_voter(self) -> Self:
+        """With the one answer given for every annotator, so that it is decided as a model's of perspectives.
+
+        Median shares alone would otherwise win an absolute loss, whatever the model has learnt.
+        """
+        cast, given = self.truth.panels, self.predictions
+        if cast is None or given.views is not None:
+            return self
+        views = replace(
+            cast, labels=given.decisions[cast.items], probabilities=given.probabilities[cast.items]
+        )
+        return replace(self, predictions=replace(given, views=views))
+
     @cached_property
     def expected_shares(self) -> np.ndarray:
         """Of each item's votes: the mean over its own annotators, for a model that tells them apart."""

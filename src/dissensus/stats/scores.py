@@ -80,6 +80,8 @@ def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
 
 def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Estimate, float]:
     """Ours minus theirs against one Truth, and the p-value of a paired permutation test."""
+    if metric.needs == "votes" and ours.tells_apart != theirs.tells_apart:
+        ours, theirs = ours.for_each_voter, theirs.for_each_voter
     ours, theirs = metric.counted(ours), metric.counted(theirs)
     first, second, groups = metric.statistic(ours), metric.statistic(theirs), ours.truth.groups
     value = estimate(ours.truth.bootstrap.draws(first) - theirs.truth.bootstrap.draws(second))

@@ -6,7 +6,7 @@ from pathlib import Path
 from dissensus.console import say
 from dissensus.errors import printable
 from dissensus.evaluation.choice import Candidate, rank_conditions
-from dissensus.evaluation.heldout import HeldOut
+from dissensus.evaluation.heldout import HeldOut, Part
 from dissensus.render.table import Cell, Table, to_text
 from dissensus.report.wording import task_name
 from dissensus.stats.scores import evaluate
@@ -17,7 +17,9 @@ from dissensus.tracking.curated import Curated
 def conclude(plan: Plan, curated: Curated, held: HeldOut) -> None:
     rankings = rank_conditions(held)
     home, rows, uris = curated.store.home.folder, list[list[Cell]](), []
-    for first, *_ in sorted(rankings, key=lambda found: -len(curated.classes(found[0].evaluation.condition))):
+    for first, *rest in sorted(
+        rankings, key=lambda found: -len(curated.classes(found[0].evaluation.condition))
+    ):
         best = first.evaluation
         task, metric = (
             task_name(held.study, best.condition, curated.classes(best.condition)),
@@ -27,6 +29,8 @@ def conclude(plan: Plan, curated: Curated, held: HeldOut) -> None:
             evaluate(held.in_use(e), [metric])[metric.name] for e in (best, held.baseline(best.condition))
         )
         uri = _served(curated, held, first, task)
+        if uri and metric.needs == "votes" and held.study.conditions[best.condition].target == "perspectives":
+            say(printable(_untold(held, first, rest)))
         uris += [uri] if uri else []
         rows.append(
             [task.removeprefix("the ").removesuffix(" task"), uri or "none", best.model, ours, baseline.value]
@@ -63,6 +67,23 @@ def _served(curated: Curated, held: HeldOut, first: Candidate, task: str) -> str
             )
         )
     return uri
+
+
+def _untold(held: HeldOut, first: Candidate, rest: list[Candidate]) -> str:
+    """Most new texts come without annotators, and then another model may be the better one."""
+    metric = held.objective(first.evaluation.condition)
+
+    def score(part: Part, candidate: Candidate) -> float:
+        return metric.value(part.in_use(candidate.evaluation).untold.for_each_voter)
+
+    fit = [first, *(c for c in rest if not c.objection and c.evaluation.condition in held.results.deployed)]
+    best = max(fit, key=lambda candidate: metric.merit(score(held.validation, candidate)))
+    told = (
+        "The score below is for named annotators (predict --annotator or --panel). With one answer for all "
+        f"it is {score(held, first):.3f}"
+    )
+    other = f"models:/{held.study.registered_name(best.evaluation.condition)}@champion"
+    return f"{told}." if best is first else f"{told}; for that, deploy {other} ({score(held, best):.3f})."
 
 
 def _never_decided(held: HeldOut, candidate: Candidate) -> str:

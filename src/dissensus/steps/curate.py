@@ -69,7 +69,7 @@ def _curation(plan: Plan, store: Store) -> Run:
         run = store.get(run_id)
     if len(split.record):
         save_record(store, study.split.draw, split.record)
-        dealt = f"{split.new:,} new items are dealt, and the others keep their parts"
+        dealt = f"{split.new:,} new items are dealt, and the others keep their parts" if split.new else "kept"
         say(f"Split: {dealt if len(record) else 'drawn'} ({split_file(store, study.split.draw)})")
     return run
 

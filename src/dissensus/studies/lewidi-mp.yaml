@@ -21,7 +21,7 @@ conditions:
 
 budgets:
   quick: [lr, minilm]
-  full: [lr, minilm, xlm-r, ensemble]
+  full: [lr, minilm, ensemble]
 
 models:
   lr:
@@ -36,9 +36,6 @@ models:
       epochs: 2
       max_length: 96
       frozen_embeddings: true
-  xlm-r:
-    family: encoder
-    settings: {checkpoint: FacebookAI/xlm-roberta-base, learning_rate: 3e-5, epochs: 3, max_length: 96, frozen_embeddings: true}
   ensemble:
     family: ensemble
     settings: {method: average}

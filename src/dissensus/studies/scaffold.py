@@ -18,6 +18,7 @@ from dissensus.corpus.language import is_english
 from dissensus.corpus.readers import frame_cells, read_corpus, read_frame
 from dissensus.corpus.readers.joins import with_annotator_file
 from dissensus.corpus.readers.layouts.jigsaw import THRESHOLD
+from dissensus.corpus.readers.spelling import plain_number
 from dissensus.corpus.spec import CorpusSpec
 from dissensus.corpus.tally import tally
 from dissensus.errors import InputError, listing, printable
@@ -160,7 +161,10 @@ def _conditions(corpus: Corpus, votes: Tally, by_share: bool) -> tuple[dict[str,
         f"Too rare to split well, with fewer than {FEWEST_PER_CLASS} items each: {listing(rare)}. Add items, "
         "or merge classes under 'tasks' in the study file."
     )
-    return lines, [warning] if rare and not _is_scale(corpus) else []
+    warnings = [warning] if rare and not _is_scale(corpus) else []
+    if not corpus.ordinal and len(corpus.classes) > 3 and all(map(plain_number, corpus.classes)):
+        warnings.append("The classes are numbers. If they are grades of a scale, add --ordinal.")
+    return lines, warnings
 
 
 def _is_scale(corpus: Corpus) -> bool:

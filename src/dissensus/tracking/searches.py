@@ -10,6 +10,7 @@ from typing import Any
 
 from dissensus.hashing import digest, file_digest
 from dissensus.models.base import FIRST_OBJECTIVE, Setup
+from dissensus.models.family import POOLING_FILE
 from dissensus.stats.metric import Metric
 from dissensus.stats.metrics import metrics_for
 from dissensus.studies.plan import Plan
@@ -91,6 +92,9 @@ class Search:
             {file.name: file_digest(file) for file in folder.iterdir() if file.is_file()}
             for folder in self.spec.checkpoint_folders
         ]
+        if self.setup().pooling == "trained":
+            pooling = (folder / POOLING_FILE for folder in self.spec.checkpoint_folders)
+            contents += [{POOLING_FILE: file_digest(file)} for file in pooling if file.is_file()]
         return digest(self.settings_key, *(contents or [{}]))
 
     @property

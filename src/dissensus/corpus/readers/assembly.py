@@ -18,7 +18,7 @@ from dissensus.corpus.readers.items import (
     item_columns,
     one_per_item,
 )
-from dissensus.corpus.readers.labels import cast_votes, settle_labels
+from dissensus.corpus.readers.labels import cast_votes, settle_labels, whole_scale
 from dissensus.corpus.readers.other_columns import TypedCorpus, other_columns
 from dissensus.corpus.readers.repeats import refuse_scattered_votes, without_repeats
 from dissensus.corpus.readers.splits import settle_blanks, split_cells
@@ -48,6 +48,7 @@ def assemble(name: str, table: Table, ballots: Ballots, spec: CorpusSpec, named_
     _check_classes(table, ballots, votes)
     if not (spec.classes or ballots.classes):
         classes = tuple(name for name in classes if name in set(votes["label"].unique()))
+        classes = whole_scale(table, classes, spec) if spec.ordinal else classes
     refuse_scattered_votes(table, spec, ballots, votes, items, named_ids)
     if splits is not None:
         items["split"] = settle_blanks(table, spec, items["split"], votes)

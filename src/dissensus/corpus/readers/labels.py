@@ -1,5 +1,6 @@
 """Labels as they were typed become classes."""
 
+import math
 import re
 
 import pandas as pd
@@ -91,6 +92,24 @@ def _found_classes(table: Table, ballots: Ballots, votes: pd.DataFrame, spec: Co
             "highest with --classes."
         )
     return classes
+
+
+def whole_scale(table: Table, used: tuple[str, ...], spec: CorpusSpec) -> tuple[str, ...]:
+    """With the grades that nobody chose between them, since distances count grades."""
+    if len(used) < 3 or not all(name.removeprefix("-").isdigit() for name in used):
+        return used
+    first, *rest = map(int, used)
+    scale = range(first, rest[-1] + 1, math.gcd(*(grade - first for grade in rest)))
+    if len(scale) > min(MAX_CLASSES, 3 * len(used)):
+        far = used[0] if rest[0] - first > rest[-1] - rest[-2] else used[-1]
+        readings = {
+            f"if {far} stands for no vote": options(missing=[*spec.missing, far]),
+            "if each is one step above the last": options(classes=used),
+        }
+        if len(scale) <= MAX_CLASSES:
+            readings["if nobody chose the others"] = options(classes=list(map(str, scale)))
+        raise ambiguous(f"{table.name}: the grades {listing(used)} leave most of their scale out.", readings)
+    return tuple(map(str, scale))
 
 
 def _refuse_gaps(table: Table, votes: pd.DataFrame, classes: tuple[str, ...], spec: CorpusSpec) -> None:

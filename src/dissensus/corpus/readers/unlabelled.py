@@ -200,7 +200,8 @@ def _field_columns(table: Table, spec: CorpusSpec, asked: CorpusSpec, fields: Se
             raise InputError(
                 f"--text must name {len(fields)} columns, in that order; got {listing(columns)}."
             )
-    return columns
+    named = [matching_names(name, columns) for name in fields]  # the model's own names go before the order
+    return [found[0] for found in named] if sorted(named) == sorted([name] for name in columns) else columns
 
 
 def _metadata_column(table: Table, name: str) -> str:

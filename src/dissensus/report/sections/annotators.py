@@ -55,12 +55,9 @@ def _who_votes(analysis: Analysis, condition: str) -> tuple[Table, str, str]:
     def score(scored: Scored) -> Estimate:
         return evaluate(scored, [metric])[metric.name]
 
-    def untold(scored: Scored) -> Scored:
-        return Scored(truth, replace(scored.predictions, views=None))
-
     models = [e for e in analysis.cells.values() if e.condition == condition]
     rows: list[list[Cell]] = [
-        [e.model, score(analysis.in_use(e)), score(untold(analysis.in_use(e)))] for e in models
+        [e.model, score(analysis.in_use(e)), score(analysis.in_use(e).untold)] for e in models
     ]
     rules = {"commonest vote": None} | (
         {"median grade": metric.costs(len(truth.classes))} if truth.ordinal else {}
@@ -84,8 +81,8 @@ def _who_votes(analysis: Analysis, condition: str) -> tuple[Table, str, str]:
         analysis.in_use(best),
         min(habitual.items(), key=lambda entry: metric.value(entry[1])),
     )
-    told, read = (paired_difference(metric, ours, other)[0] for other in (untold(ours), rival))
-    own, plain = number(metric.value(ours)), number(metric.value(untold(ours)))
+    told, read = (paired_difference(metric, ours, other)[0] for other in (ours.untold, rival))
+    own, plain = number(metric.value(ours)), number(metric.value(ours.untold))
     finding = (
         f"Told who votes, {best.model} of {quoted(analysis.study, condition)} has {own} in "
         f"{metric.title}. That differs by {with_interval(told)} from its one answer for all, and by "
