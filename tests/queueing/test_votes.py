@@ -246,3 +246,9 @@ def test_shares_without_counts_are_refused_and_a_settled_corpus_gets_an_empty_qu
         queue_votes(table, 5, share="share")
     for name in ("q.csv", "q.json", "q.jsonl") * 2:
         assert queue_votes(table, 5, share="share", total="n", out=tmp_path / name).empty
+
+
+def test_an_apostrophe_that_guards_no_formula_stays():
+    texts = ["'tis cold", "'\n\nquoted'", "'"]
+    frame = pd.DataFrame({"text": texts, "label": ["a", "b", "a"]})
+    assert dissensus.read_corpus(frame, label="label").items["text"].tolist() == texts

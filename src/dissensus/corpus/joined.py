@@ -33,6 +33,8 @@ def joined(table: Table, corpus: Corpus, spec: CorpusSpec, columns: Sequence[str
     else:
         keys = joined_text([table.cells[name] for name in names])
     keys, own = keys.rename(join_list(names)), corpus.items["item_id" if corpus.own_ids else "text"]
+    # A CSV file of answers also has an apostrophe before a text's opening line break.
+    keys = keys.where(keys.isin(own), keys.str.removeprefix("'").str.strip())
     cells = table.cells[list(columns)].set_axis(range(len(columns)), axis=1).assign(key=keys)
     cells = cells[keys.isin(own) & (table.cells[list(columns)] != "").any(axis=1)].drop_duplicates()
     if cells.empty:

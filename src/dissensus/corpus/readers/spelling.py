@@ -12,7 +12,7 @@ import pandas as pd
 Key = TypeVar("Key")
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|[.,]\d{1,30})(e[+-]?\d{1,2})?", re.ASCII)
 _SEPARATORS = re.compile("[ _-]+")
-_GUARD = r"^'( *[=+\-@\t\r\n])"  # as `render.table.inert` and spreadsheets write it
+_GUARD = r"^'(\s*[=+\-@])"  # as `render.table.inert` and spreadsheets write it
 EVAL = ("eval", "evaluation")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "trn"), "train"),
