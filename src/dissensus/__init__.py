@@ -119,6 +119,19 @@ def run(
     """Do what `dissensus run` does, and return the report.
 
     A DataFrame, with its `options` and a `name`, gets the study that `init` writes, in `<home>/frames`.
+
+    Args:
+        study: a study file, a bundled study's name, or a DataFrame of votes.
+        home: the folder of the stores and reports.
+        data: the corpus, in place of the study's own.
+        budget: `quick` or `full`; `models` replaces its list, and `trials` its number of random trials.
+        conditions: only these.
+        seeds: how many times each winner is fitted.
+        workers: local processes; or `scheduler`, the address of a Dask cluster.
+        promote: replace the champion in any case.
+
+    Example:
+        run(votes, text="post", annotator="worker", label="label", models=["lr"]).summary()
     """
     quieten_mlflow()
     from dissensus.home import find_home
@@ -151,7 +164,11 @@ def paper_table(reports: Sequence[Report], metrics: Sequence[str] = ()) -> Table
 
 
 def load(uri: str | Path, *, home: str | Path | None = None) -> LoadedModel:
-    """A model such as `models:/NAME@champion`, or one in a folder."""
+    """The model at `uri`: `models:/NAME@champion`, `runs:/RUN/model` or a folder. `home` has the stores.
+
+    Example:
+        load("models:/demo-binary-majority@champion").predict(["The soup was cold"])
+    """
     quieten_mlflow()
     from dissensus.api.loaded import LoadedModel
     from dissensus.serving.packaging import read_mlflow_model
@@ -194,6 +211,12 @@ def queue_votes(
     """A row for each of up to `budget` further votes, the most useful first. `data` may be a study file.
 
     The keywords are the options of `dissensus queue votes`; `study_data` is its `--data`.
+
+    Returns:
+        The columns `rank`, `item_id`, `text`, `reason`, `value` and `voted_by`, among others.
+
+    Example:
+        queue_votes("votes.csv", 100, text="post", annotator="worker", label="label")
     """
     quieten_mlflow()
     from dissensus.queueing import commands
@@ -223,7 +246,16 @@ def queue_doubts(
     data: str | Path | None = None,
     home: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Up to `budget` votes and labels that are probably slips, as `dissensus queue doubts` ranks them."""
+    """Up to `budget` votes and labels that are probably slips, as `dissensus queue doubts` ranks them.
+
+    Args:
+        annotators: only their votes.
+        model: the study's model that is cross-validated, by default `lr`.
+        task: the study's task whose classes count.
+
+    Example:
+        queue_doubts("votes.yaml", 50)[["item_id", "annotator", "vote", "expected"]]
+    """
     quieten_mlflow()
     from dissensus.queueing import commands
 
@@ -242,7 +274,16 @@ def queue_new(
     home: str | Path | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Up to `budget` unlabelled texts to label next. The model's study will take them as training items."""
+    """Up to `budget` unlabelled texts to label next. The model's study will take them as training items.
+
+    Args:
+        model: as for `load`.
+        data: the unlabelled texts, with `options` that name their columns.
+        study: another study than the model's.
+
+    Example:
+        queue_new("models:/votes-majority@champion", "unlabelled.csv", 50, text="post")
+    """
     quieten_mlflow()
     from dissensus.queueing import commands
 
@@ -261,7 +302,11 @@ def judge(
     """Whether each candidate can stand in for the annotators.
 
     A candidate is an annotator id, a column, a file or a model URI. A mapping gives them names, and also
-    takes a Series of labels by item id, or a DataFrame.
+    takes a Series of labels by item id, or a DataFrame. `epsilon` is the lead that an annotator is
+    allowed: 0.1 for a crowd, 0.15 for skilled annotators and 0.2 for experts.
+
+    Example:
+        judge("votes.csv", ["llm"], text="post", annotator="worker", label="label")
     """
     quieten_mlflow()
     from dissensus.corpus.corpus import Corpus

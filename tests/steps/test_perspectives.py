@@ -1,6 +1,7 @@
 """From `init` to a served model, on simulated pairs with a scale and known annotators."""
 
 import json
+from dataclasses import replace
 
 import mlflow
 import numpy as np
@@ -16,6 +17,12 @@ from dissensus.corpus.simulated import CLASSES, simulate_corpus
 from dissensus.errors import InputError
 from dissensus.serving.asking import known_names
 from dissensus.serving.mlflow_inputs import read_request
+from dissensus.stats.metric import Scored
+from dissensus.stats.metrics import metrics_for
+from dissensus.stats.panels import Panels
+from dissensus.stats.predictions import Predictions
+from dissensus.stats.scores import by_chance, paired_difference
+from dissensus.stats.truth import Tally, Truth
 from dissensus.steps.runner import run_steps
 from dissensus.studies.loading import load_study
 from dissensus.studies.plan import make_plan
@@ -305,6 +312,23 @@ def test_a_scale_has_the_grades_that_nobody_chose(used, scale):
         }
     )
     assert dissensus.read_corpus(frame, label="label", ordinal=True).classes == tuple(map(str, scale))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_median_shares_do_not_take_noise_for_a_model(seed):
+    random, size = np.random.default_rng(seed), 600
+    votes = (random.random((size, 3)) < 0.2).astype(int)
+    cast = Panels(np.full(size, 3), np.tile(np.array(list("abc"), object), size), votes.ravel())
+    counts = np.c_[3 - votes.sum(axis=1), votes.sum(axis=1)].astype(float)
+    truth = replace(Truth.of(counts.argmax(axis=1), ("no", "yes")), votes=Tally(counts), panels=cast)
+    noise = random.dirichlet([16, 4], size)
+    told = Scored(
+        truth, replace(Predictions.of(noise, truth.classes), views=cast.answered(noise[cast.items]))
+    )
+    metric, untold = metrics_for(truth.classes)["vote_manhattan"], told.untold
+    assert metric.value(told) != pytest.approx(metric.value(untold), abs=1e-3)
+    assert paired_difference(metric, told, untold)[0].value == pytest.approx(0, abs=1e-9)
+    assert by_chance(metric, told) == pytest.approx(by_chance(metric, untold))
 
 
 def test_a_code_far_off_the_scale_is_asked_about():

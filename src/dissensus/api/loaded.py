@@ -18,11 +18,11 @@ class LoadedModel:
         self.classes_ = np.array(predictor.model.setup.classes, dtype=object)
 
     def predict(self, texts: Any) -> np.ndarray:
-        """The label of each text, which need not be its most probable class."""
+        """The label of each text, shape (texts,), which need not be its most probable class."""
         return self.classes_[self._predictor.decide(self._table(texts)).decisions]
 
     def predict_proba(self, texts: Any) -> np.ndarray:
-        """Calibrated probabilities, texts by `classes_`."""
+        """Calibrated probabilities, shape (texts, classes), in the order of `classes_`."""
         return self._predictor.decide(self._table(texts)).probabilities
 
     def answer(

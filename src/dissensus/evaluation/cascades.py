@@ -18,10 +18,7 @@ class CascadeFigures:
     change: Estimate  # against the costly member
     speeds: np.ndarray  # items per second at each threshold, worked out from the members' measured ones
     scores: np.ndarray
-
-    @property
-    def speed_up(self) -> float:
-        return speed(self.cascade) / speed(self.costly)
+    speed_up: float
 
 
 def speed(evaluation: Evaluation) -> float:
@@ -35,7 +32,15 @@ def cascade_figures(held: HeldOut) -> list[CascadeFigures]:
         if len(members) == 2 and held.study.models[model].family == "cascade":
             (cheap, costly), metric = members, held.objective(condition)
             curve = handover_curve(metric, held.scored(cheap), held.scored(costly))
-            seconds = 1 / speed(cheap) + (1 - curve.shares) / speed(costly)
+            fast, slow = (
+                cascade.costs.get(f"{name}_per_second", speed(member))
+                for name, member in zip(("cheap", "costly"), members, strict=True)
+            )
+            seconds = 1 / fast + (1 - curve.shares) / slow
             change = estimate(metric.draws(held.scored(cascade)) - metric.draws(held.scored(costly)))
-            figures.append(CascadeFigures(cascade, cheap, costly, change, 1 / seconds, curve.scores))
+            figures.append(
+                CascadeFigures(
+                    cascade, cheap, costly, change, 1 / seconds, curve.scores, speed(cascade) / slow
+                )
+            )
     return figures

@@ -43,7 +43,7 @@ def rank_conditions(held: HeldOut) -> list[list[Candidate]]:
 
 
 def on_task(held: HeldOut, evaluation: Evaluation) -> float:
-    return held.objective(evaluation.condition).value(held.validation.in_use(evaluation))
+    return held.objective(evaluation.condition).value(held.validation.in_use(evaluation).by_means)
 
 
 def _objection(held: HeldOut, evaluation: Evaluation) -> str | None:
@@ -52,7 +52,7 @@ def _objection(held: HeldOut, evaluation: Evaluation) -> str | None:
     objective, condition, known = held.objective(evaluation.condition), evaluation.condition, held.validation
     for truth in dict.fromkeys([known.samples[condition], known.populations[condition]]):
         score, baseline = (
-            objective.value(known.scored(e, truth)) for e in (evaluation, held.baseline(condition))
+            objective.value(known.scored(e, truth).by_means) for e in (evaluation, held.baseline(condition))
         )
         if isnan(score):
             return f"it has no {objective.title} on validation, where that is undefined for its answers"

@@ -59,7 +59,7 @@ def incumbent_on_task(held: HeldOut, condition: str, version: str | None) -> flo
     """That version's objective on the task's validation items, if enough of them are new to it."""
     for incumbent in held.results.incumbents:
         if (incumbent.condition, incumbent.version) == (condition, version):
-            scored = _scored(held.validation, held.validation.populations[condition], incumbent)[1]
+            scored = _scored(held.validation, held.validation.populations[condition], incumbent)[1].by_means
             return held.objective(condition).value(scored) if len(scored.truth.rows) >= LEAST_ITEMS else None
     return None
 

@@ -65,11 +65,7 @@ class Part:
         )
 
     def in_use(self, evaluation: Evaluation) -> Scored:
-        """On all items of the task, and decided as its other conditions' models are."""
-        scored = self.scored(evaluation, self.populations[evaluation.condition])
-        targets = {self.study.conditions[name].target for name in self.same_task(evaluation.condition)}
-        alike = "perspectives" in targets and evaluation.model != self.study.baseline
-        return scored.for_each_voter if alike else scored
+        return self.scored(evaluation, self.populations[evaluation.condition])
 
 
 class HeldOut(Part):

@@ -49,7 +49,7 @@ class Evaluation:
     failed_trials: int = 0
     champion: bool = False  # the condition's best model by validation; true on each of its repeats
     temperature: float = 1.0
-    # `search_seconds`, `fit_seconds`, `predict_seconds`, `items_per_second`, and a cascade's `cheap_share`
+    # `search_seconds`, `fit_seconds`, `predict_seconds`, `items_per_second`, and a cascade's own measures
     costs: dict[str, float] = field(default_factory=dict)
     device: str = ""
     # Test predictions with one input column shuffled: `column`, `shuffle`, `item_id`, `p_<class>`.

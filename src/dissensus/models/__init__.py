@@ -25,7 +25,8 @@ def model_class(family: str) -> "type[Model]":
 
 def save_model(model: "Model", folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    location = f"{type(model).__module__}:{type(model).__qualname__}"
+    module = type(model).__module__.replace("__mp_main__", "__main__")  # a script's name in a worker
+    location = f"{module}:{type(model).__qualname__}"
     description = {
         "format": MODEL_FORMAT,
         "family": next((name for name, known in FAMILIES.items() if known.location == location), location),

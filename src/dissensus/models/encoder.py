@@ -114,8 +114,8 @@ class EncoderModel(NeuralModel):
             return []
         offsets, spell = tokenizing.token_offsets(self.tokenizer, self._texts(train)), self._speller()
         masks = [
-            token_masks(text, marks, lambda raw: spell(clean(raw, self.setup.cleaning)), places)
-            for text, marks, places in zip(train.raw_texts, train.rationale_masks, offsets, strict=True)
+            token_masks(text, mask, lambda raw: spell(clean(raw, self.setup.cleaning)), places)
+            for text, mask, places in zip(train.raw_texts, train.rationale_masks, offsets, strict=True)
         ]
         pairs = zip(masks, self.tokenize(train), strict=True)
         return [mask if len(mask) == len(ids) else np.full(len(ids), UNKNOWN) for mask, ids in pairs]

@@ -55,7 +55,7 @@ def _plain_encoder(predictor: Predictor) -> Any:
     from dissensus.models.encoder import EncoderModel
 
     model, setup = predictor.model, predictor.model.setup
-    if not isinstance(model, EncoderModel):
+    if type(model) is not EncoderModel:  # a subclass may read or decide in its own way
         cause = "is no fine-tuned encoder. Name an encoder's run of the step evaluate, as runs:/RUN/model"
     elif setup.has_metadata or setup.optional_columns or len(setup.text_fields) > 1:
         cause = "reads metadata, annotators or several text fields, which a pipeline has no place for"

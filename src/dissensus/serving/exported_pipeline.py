@@ -25,7 +25,12 @@ class ExportedPipeline(TextClassificationPipeline):
         return symbol_namer(self.tokenizer) if self._stored["cleaning"] == "light" else str
 
     def preprocess(self, inputs: Any, **_: Any) -> dict[str, torch.Tensor]:
-        stored, text = self._stored, inputs["text"] if isinstance(inputs, dict) else inputs
+        stored, text = (
+            self._stored,
+            inputs["text"] if isinstance(inputs, dict) and len(inputs) == 1 else inputs,
+        )
+        if not isinstance(text, str):
+            raise ValueError("this model reads one text, and no pair")
         text = broken_up(self._name_symbols(clean(text, stored["cleaning"])), stored["spellable"])
         ids = self.tokenizer(text, split_special_tokens=True, verbose=False)["input_ids"] or [0]
         if len(ids) > stored["max_length"]:

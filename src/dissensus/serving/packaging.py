@@ -1,9 +1,8 @@
 """Write a predictor in MLflow's model format. Nothing in it is pickled."""
 
 import json
-import re
 import warnings
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +16,7 @@ from dissensus.corpus.columns import field_name, plain
 from dissensus.errors import InputError, first_line
 from dissensus.models.base import Setup
 from dissensus.models.family import find_family
+from dissensus.serving.plug_ins import not_carried, plug_in_files
 from dissensus.serving.predictor import NOT_GIVEN, PARAMETERS, Predictor
 from dissensus.serving.wheel import build_wheel
 from dissensus.stats.predictions import class_columns
@@ -36,16 +36,14 @@ def write_mlflow_model(predictor: Predictor, folder: Path, metadata: dict[str, o
 def package(saved: Path, folder: Path, metadata: dict[str, object]) -> None:
     """Move what `Predictor.save` wrote into a new MLflow model."""
     families = {json.loads(path.read_text())["family"] for path in saved.rglob("model.json")}
-    plug_ins = {re.split("[.:]", family)[0] for family in families if ":" in family} - {
-        "dissensus",
-        "__main__",
-    }
-    bundled = {_spelt(name) for module in plug_ins for name in packages_distributions().get(module, [module])}
-    listed = {*_COMMON_PACKAGES, *(name for family in families for name in find_family(family).packages)}
-    needed = sorted(name for name in listed if _spelt(name) not in {"dissensus", *bundled})
+    plug_ins, listed = (
+        plug_in_files(families),
+        (n for family in families for n in find_family(family).packages),
+    )
+    needed = not_carried([*_COMMON_PACKAGES, *listed], plug_ins)
     # A build label such as torch's "+cpu" exists on no public index.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in needed]
-    wheel_name, wheel = build_wheel(tuple(sorted(plug_ins)))
+    wheel_name, wheel = build_wheel(frozenset(plug_ins.items()))
     own = wheel_name.split("-")[1]
     # pip takes a wheel's path from its working directory, and an included file's from the including one.
     included = f"--requirement=wheels/dissensus-{own}.txt"
@@ -89,10 +87,6 @@ def read_mlflow_model(folder: Path) -> Predictor:
             f"{folder}: the model cannot be loaded ({type(error).__name__}: {cause}). Check that all its "
             "files are there and whole, or run its study again."
         ) from None
-
-
-def _spelt(distribution: str) -> str:
-    return re.sub("[-_.]+", "-", distribution).lower()
 
 
 def _spelt_like_numbers(saved: Path) -> set[str]:

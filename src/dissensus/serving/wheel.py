@@ -5,20 +5,18 @@ import hashlib
 import io
 import zipfile
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
-from dissensus.version import VERSION, code_digest, files_of, package_files
+from dissensus.version import VERSION, code_digest, package_files
 
 
 @cache
-def build_wheel(plug_ins: tuple[str, ...] = ()) -> tuple[str, bytes]:
-    """The file's name and content: this package, and the top-level modules that hold other families.
+def build_wheel(plug_ins: frozenset[tuple[str, bytes]] = frozenset()) -> tuple[str, bytes]:
+    """The file's name and content: this package, and the files of other families.
 
     It declares no dependencies: a model lists the few that its own family needs.
     """
     files, version = dict(package_files()), f"{VERSION}+g{code_digest()}"
-    if others := {name: content for module in plug_ins for name, content in _sources(module).items()}:
+    if others := dict(sorted(plug_ins)):
         files |= others
         version += f".p{hashlib.sha256(b''.join(others.values())).hexdigest()[:8]}"
     info = f"dissensus-{version}.dist-info"
@@ -34,16 +32,6 @@ def build_wheel(plug_ins: tuple[str, ...] = ()) -> tuple[str, bytes]:
         for name, content in files.items():
             wheel.writestr(name, content)
     return f"dissensus-{version}-py3-none-any.whl", buffer.getvalue()
-
-
-def _sources(module: str) -> dict[str, bytes]:
-    """Code alone: a package that is being written may have data or keys in its folder."""
-    spec = find_spec(module)
-    assert spec is not None
-    roots = map(Path, spec.submodule_search_locations or [str(spec.origin)])
-    return {
-        name: content for root in roots for name, content in files_of(root, (".py", ".so", ".pyd")).items()
-    }
 
 
 def _hash(content: bytes) -> str:

@@ -16,12 +16,12 @@ from dissensus.corpus.spec import CorpusSpec
 from dissensus.errors import InputError, listing
 from dissensus.outputs import check_output, head, is_of_kind, replacing
 from dissensus.render.table import inert
+from dissensus.stats.predictions import are_answers
 
 EXPLANATION = pa.list_(pa.struct([("word", pa.string()), ("weight", pa.float64())]))
 # JSON allows these inside a text, but many programs take them for the end of a line.
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 _QUOTED_HEADER = re.compile(r'"(.*?)"\n', re.DOTALL)
-_ANSWER = re.compile("p_|in_set_|view_of_|needs_review$|explanation$")
 _JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
@@ -51,9 +51,7 @@ def _holds_answers(path: Path) -> bool:
         with path.open(encoding="utf-8") as file:
             keys = {tuple(record) if isinstance(record, dict) else () for record in map(json.loads, file)}
         names = list(keys.pop()) if len(keys) == 1 else []
-    answers = names[names.index("label") + 1 :] if "label" in names else []
-    answers = [n for n in answers if not (n.startswith("share_") and f"p_{n[len('share_') :]}" in answers)]
-    return [name[:2] for name in answers[:2]] == ["p_", "p_"] and all(map(_ANSWER.match, answers))
+    return are_answers(names, ["explanation"])
 
 
 def write_answers(out: Path, chunks: Iterable[pa.Table]) -> None:

@@ -22,6 +22,7 @@ class Scored:
 
     truth: Truth
     predictions: Predictions
+    medians: bool = True
 
     @cached_property
     def labelled(self) -> "Scored":
@@ -55,18 +56,9 @@ class Scored:
         return self.predictions.views is not None and self.predictions.views.probabilities is not None
 
     @property
-    def for_each_voter(self) -> Self:
-        """With the one answer given for every annotator, so that it is decided as a model's of perspectives.
-
-        Median shares alone would otherwise win an absolute loss, whatever the model has learnt.
-        """
-        cast, given = self.truth.panels, self.predictions
-        if cast is None or given.views is not None:
-            return self
-        views = replace(
-            cast, labels=given.decisions[cast.items], probabilities=given.probabilities[cast.items]
-        )
-        return replace(self, predictions=replace(given, views=views))
+    def by_means(self) -> Self:
+        """To compare with a model that has no median shares: they alone would win an absolute loss."""
+        return replace(self, medians=False)
 
     @cached_property
     def expected_shares(self) -> np.ndarray:
@@ -78,8 +70,8 @@ class Scored:
     @cached_property
     def decided_shares(self) -> np.ndarray:
         """The same for an absolute loss."""
-        if self.views is None or self.views.probabilities is None:
-            return self.predictions.probabilities
+        if self.views is None or self.views.probabilities is None or not self.medians:
+            return self.expected_shares
         return self.views.median_shares(self.truth.ordinal)
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,18 @@ from dissensus.stats.panels import Panels
 
 def class_columns(prefix: str, classes: Sequence[str]) -> list[str]:
     return [f"{prefix}_{name}" for name in classes]
+
+
+def are_answers(names: Sequence[str], extras: Sequence[str] = ()) -> bool:
+    """Whether these columns end in a model's answers, with nothing but `extras` added."""
+    after = list(names[names.index("label") + 1 :]) if "label" in names else []
+    classes = [name.removeprefix("p_") for name in takewhile(lambda name: name.startswith("p_"), after)]
+    known = {
+        "needs_review",
+        *extras,
+        *(n for kind in ("p", "in_set", "share") for n in class_columns(kind, classes)),
+    }
+    return len(classes) > 1 and all(name in known or name.startswith("view_of_") for name in after)
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,8 +80,8 @@ def as_metrics(prefix: str, scores: dict[str, Estimate]) -> dict[str, float]:
 
 def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Estimate, float]:
     """Ours minus theirs against one Truth, and the p-value of a paired permutation test."""
-    if metric.needs == "votes" and ours.tells_apart != theirs.tells_apart:
-        ours, theirs = ours.for_each_voter, theirs.for_each_voter
+    if ours.tells_apart != theirs.tells_apart:
+        ours, theirs = ours.by_means, theirs.by_means
     ours, theirs = metric.counted(ours), metric.counted(theirs)
     first, second, groups = metric.statistic(ours), metric.statistic(theirs), ours.truth.groups
     value = estimate(ours.truth.bootstrap.draws(first) - theirs.truth.bootstrap.draws(second))
@@ -98,7 +98,7 @@ def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Est
 
 def by_chance(metric: Metric, scored: Scored) -> float | None:
     """What the same answers reach one time in twenty when dealt at random, unless the model does better."""
-    scored, random = metric.counted(scored), np.random.default_rng(SEED)
+    scored, random = metric.counted(scored.by_means), np.random.default_rng(SEED)
     plain = replace(scored.predictions, views=None)  # another item has other annotators
     own, merits = metric.merit(metric.value(scored)), list[float]()
     for _ in range(_SHUFFLES):

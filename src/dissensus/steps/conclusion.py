@@ -74,7 +74,7 @@ def _untold(held: HeldOut, first: Candidate, rest: list[Candidate]) -> str:
     metric = held.objective(first.evaluation.condition)
 
     def score(part: Part, candidate: Candidate) -> float:
-        return metric.value(part.in_use(candidate.evaluation).untold.for_each_voter)
+        return metric.value(part.in_use(candidate.evaluation).untold)
 
     fit = [first, *(c for c in rest if not c.objection and c.evaluation.condition in held.results.deployed)]
     best = max(fit, key=lambda candidate: metric.merit(score(held.validation, candidate)))

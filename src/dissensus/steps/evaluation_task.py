@@ -1,11 +1,14 @@
 """The evaluation of one fitted model, as any worker can do it."""
 
 import json
+import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from dissensus.corpus.dataset import Inputs
 from dissensus.models.base import Callback
+from dissensus.models.cascade import CascadeModel
 from dissensus.serving.packaging import read_mlflow_model, write_mlflow_model
 from dissensus.stats.bootstrap import Estimate
 from dissensus.stats.decisions import OperatingPoint
@@ -57,6 +60,13 @@ class EvaluationTask:
             "predict_seconds": answers.seconds,
             "items_per_second": len(answers.items) / answers.seconds,
         }
+        if isinstance(
+            model := predictor.model, CascadeModel
+        ):  # its members' own runs may be from other workers
+            for name, member in zip(("cheap", "costly"), model.members.values(), strict=True):
+                started = time.perf_counter()
+                member.predict_proba(Inputs(self.held.table, text_fields=member.setup.text_fields))
+                metrics[f"{name}_per_second"] = len(self.held.table) / (time.perf_counter() - started)
         tags, point = {"device": predictor.model.device}, predictor.rule.point
         tags |= {"cross_fitted": "true"} if answers.cross_fitted else {}
         tags |= {"operating_point": json.dumps(asdict(point))} if point else {}

@@ -18,7 +18,14 @@ from dissensus.tracking.incumbents import deployed_versions, latest_incumbents, 
 from dissensus.tracking.records import Run
 from dissensus.tracking.searches import Outcome, find_outcomes, settings_of
 
-_COSTS = ("fit_seconds", "predict_seconds", "items_per_second", "cheap_share")
+_COSTS = (
+    "fit_seconds",
+    "predict_seconds",
+    "items_per_second",
+    "cheap_share",
+    "cheap_per_second",
+    "costly_per_second",
+)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def learnt_texts(uri: str, home: str | None) -> pd.Series | None:
 def learnt_items(client: MlflowClient, run_id: str) -> pd.DataFrame | None:
     """All training and validation items of the study at the time, whichever of them the condition kept."""
     try:
-        curations = _curations(client, run_id)
+        curations = curations_of(client, run_id)
     except MlflowException:
         return None
     for curation in curations:
@@ -34,7 +34,7 @@ def learnt_items(client: MlflowClient, run_id: str) -> pd.DataFrame | None:
     return None
 
 
-def _curations(client: MlflowClient, run_id: str) -> list[str]:
+def curations_of(client: MlflowClient, run_id: str) -> list[str]:
     """Those that have the very datasets of the fit, the newest from before the run first."""
     run = client.get_run(run_id)
     fit = client.get_run(run.data.tags.get("fit_run", run_id))

@@ -16,7 +16,7 @@ from dissensus.errors import InputError
 from dissensus.hashing import digest
 from dissensus.outputs import replacing
 from dissensus.render.table import inert
-from dissensus.tracking.learnt_texts import _curations
+from dissensus.tracking.learnt_texts import curations_of
 from dissensus.tracking.model_uris import Stored
 from dissensus.tracking.records import Run
 from dissensus.tracking.store import Store
@@ -68,7 +68,7 @@ def learnt_labels(stored: Stored) -> tuple[pd.DataFrame, pd.DataFrame] | None:
     client, parts = stored.client, SPLITS[:2]
     with suppress(MlflowException):
         condition = client.get_run(stored.run_id).data.tags.get("condition")
-        for curation in _curations(client, stored.run_id):
+        for curation in curations_of(client, stored.run_id):
             with suppress(MlflowException, OSError, ValueError), TemporaryDirectory() as folder:
                 votes, labels = (
                     pd.concat(

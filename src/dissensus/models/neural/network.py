@@ -78,9 +78,9 @@ class RationaleHead(nn.Module):
         super().__init__()
         self.output, self.loss_weight = nn.Linear(width, 1), weight
 
-    def forward(self, states: Tensor, marks: Array) -> Tensor:
+    def forward(self, states: Tensor, masks: Array) -> Tensor:
         """The weighted loss, summed over the tokens that are known."""
-        targets = torch.as_tensor(marks, dtype=torch.float32, device=states.device)
+        targets = torch.as_tensor(masks, dtype=torch.float32, device=states.device)
         return self.loss_weight * nn.functional.binary_cross_entropy_with_logits(
             self.output(states)[:, 0].float(), targets.clamp(min=0), (targets >= 0).float(), reduction="sum"
         )

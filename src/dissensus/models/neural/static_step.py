@@ -26,7 +26,7 @@ _MOST_GRAPHS = 32
 _TOLERANCE = 0.05  # of the gradient's norm; sums in another order move it by far less
 _FILLER = np.zeros(1, np.int64)
 
-Batch = Sequence[Tensor]  # the fields of Rows, then rationale marks, numbers, codes and the targets
+Batch = Sequence[Tensor]  # the fields of Rows, then rationale masks, numbers, codes and the targets
 
 _failed_compiled: set[type] = set()  # kinds of layer; each later trial would spend seconds on failing again
 
@@ -128,13 +128,13 @@ class StaticStep:
 
     def _step(self, batch: Batch) -> None:
         """Reads no value back to the host, and depends on nothing but tensors that stay in place."""
-        rows, (marks, numbers, codes, *targets) = Rows(*batch[:4]), batch[4:]
+        rows, (masks, numbers, codes, *targets) = Rows(*batch[:4]), batch[4:]
         network, head = self.network, self.network.rationale_head
         with self.eager.hardware.autocast(), self._compiled_layers():
             vectors, states = network.body.on_rows(rows, with_tokens=head is not None)
             loss = self.eager.criterion.loss(network.decide(vectors.float(), numbers, codes), *targets)
             if head is not None:
-                loss = loss + head(states, marks) / (marks >= 0).sum().clamp(min=1)
+                loss = loss + head(states, masks) / (masks >= 0).sum().clamp(min=1)
         found = torch.autograd.grad(self.eager.scaler.scale(loss), self._parameters, allow_unused=True)
         used = [
             (weights, new) for weights, new in zip(self._parameters, found, strict=True) if new is not None
@@ -173,12 +173,12 @@ class StaticStep:
         """A batch that lacks an item gets a filler in its place, which has no target."""
         batch, body, spare = self.eager.inputs.take(items), self.network.body, self.slots - len(items)
         rows = lay_out([*batch.tokens, *[_FILLER] * spare], body.shares_rows, body.pad_id)
-        marks = np.full(rows.ids.size if batch.rationale_masks else 0, EMPTY, np.float32)
+        masks = np.full(rows.ids.size if batch.rationale_masks else 0, EMPTY, np.float32)
         for start, mask in zip(rows.starts, batch.rationale_masks, strict=False):
-            marks[start : start + len(mask)] = mask
+            masks[start : start + len(mask)] = mask
         metadata = (_filled(array, self.slots) for array in (batch.numbers.astype(np.float32), batch.codes))
         targets = (_filled(array, self._target_rows) for array in self.eager.criterion.targets(items))
-        return [*rows, marks, *metadata, *targets]
+        return [*rows, masks, *metadata, *targets]
 
 
 def _filled(array: np.ndarray, rows: int) -> np.ndarray:
