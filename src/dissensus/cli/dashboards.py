@@ -14,6 +14,10 @@ from typer import Option
 from dissensus.errors import InputError, without_passwords
 
 _HOST = "127.0.0.1"
+_OPTUNA = (
+    "import os, sys; from optuna_dashboard._cli import main; "
+    "sys.argv.append(os.environ['DISSENSUS_OPTUNA_STORAGE']); main()"
+)
 
 
 def ui(
@@ -30,8 +34,7 @@ def ui(
 
     found = find_home(home)
     open_storage(found)  # the dashboard refuses a store that has no tables yet
-    dashboard = ["-c", "from optuna_dashboard._cli import main; main()", found.optuna_uri, "--quiet"]
-    servers = {"optuna": (optuna_port, dashboard)}
+    servers = {"optuna": (optuna_port, ["-c", _OPTUNA, "--quiet"])}
     links, address = (
         {},
         f"http://{_HOST}:{mlflow_port}" if found.artifacts else found.tracking_uri.rstrip("/"),
@@ -40,8 +43,7 @@ def ui(
         with found.lock("stores"):  # a home that has moved is corrected, and shows its own files
             links = view_links(writing_client(found), without_passwords(address))
     if found.artifacts:
-        tracking = ["-m", "mlflow", "ui", "--backend-store-uri", found.tracking_uri, "--workers", "1"]
-        servers["mlflow"] = (mlflow_port, [*tracking, "--registry-store-uri", found.registry_uri])
+        servers["mlflow"] = (mlflow_port, ["-m", "mlflow", "ui", "--workers", "1"])
     for name, (port, _) in servers.items():
         try:
             socket.create_server((_HOST, port)).close()
@@ -50,6 +52,11 @@ def ui(
 
     # MLflow's job workers serve features that a study never uses, and take 2 GB.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
+    environment |= {  # other users can read a command line, and these may hold passwords
+        "MLFLOW_BACKEND_STORE_URI": found.tracking_uri,
+        "MLFLOW_REGISTRY_STORE_URI": found.registry_uri,
+        "DISSENSUS_OPTUNA_STORAGE": found.optuna_uri,
+    }
     processes = []
     try:
         for name, (port, arguments) in servers.items():

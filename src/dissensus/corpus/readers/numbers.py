@@ -32,6 +32,26 @@ def to_numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
     return np.where(np.isfinite(values), values, np.nan)[codes]
 
 
+class DecimalMark:
+    """Of a column that is read in chunks, so that all of them are read alike."""
+
+    def __init__(self, given: str | None) -> None:
+        self._given, self._comma, self._took_point = given, False, False
+
+    def of(self, cells: pd.Series) -> str | None:
+        """For `to_numbers`. A ValueError says that an earlier chunk's 1.234 was no fraction after all."""
+        if self._given:
+            return self._given
+        commas = map(fold, cells[cells.str.contains(",", regex=False)].unique())
+        self._comma = self._comma or any(
+            _PATTERNS[","].fullmatch(text) and not _PATTERNS["."].fullmatch(text) for text in commas
+        )
+        if self._comma and self._took_point:
+            raise ValueError
+        self._took_point |= not self._comma and cells.str.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}( ?%)?").any()
+        return "," if self._comma else None
+
+
 def _distinct_numbers(distinct: pd.Index, decimal: str | None) -> np.ndarray:
     if decimal != ",":
         with suppress(pa.ArrowInvalid):  # the common case, many times faster

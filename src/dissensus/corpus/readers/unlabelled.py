@@ -16,7 +16,7 @@ from dissensus.corpus.readers.formats.opening import format_of, readable
 from dissensus.corpus.readers.items import EACH_ROW, ID_NAMES, has_ids, identify, item_columns
 from dissensus.corpus.readers.joins import joined_text
 from dissensus.corpus.readers.layouts import jigsaw
-from dissensus.corpus.readers.numbers import to_numbers
+from dissensus.corpus.readers.numbers import DecimalMark, to_numbers
 from dissensus.corpus.readers.other_columns import NO_NUMBER
 from dissensus.corpus.readers.shapes import brought_together
 from dissensus.corpus.readers.sources import Source, locate_all
@@ -61,7 +61,7 @@ def read_rows(
     carried = list(dict.fromkeys([*items, *(text if with_text else []), *kept]))
     sources = {name: _metadata_column(first, name) for name in metadata}
     comments = _comments_per_article(asked) if sources.get(jigsaw.COMMENT_COUNT) == jigsaw.ARTICLE else None
-    done = 0
+    done, marks = 0, {name: DecimalMark(spec.decimal) for name in sources}
     for table in chain([first], tables):
         # HateXplain's reader keeps blank tokens, because its rationales count them.
         parts = [_cells(table, name) for name in text]
@@ -73,9 +73,9 @@ def read_rows(
             if name == jigsaw.COMMENT_COUNT and comments is not None:
                 cells = pd.Series([str(comments[article] or "") for article in cells], dtype="str")
             if metadata[name] == "number":
-                cells = _numbers(table, cells, spec)
+                cells = _numbers(table, cells, _decimal(table, cells, marks[name]))
             elif metadata[name] == "code":
-                cells = _codes(cells, spec)
+                cells = _codes(cells, _decimal(table, cells, marks[name]))
             inputs[name] = cells
         index = table.cells.index
         shown = pd.DataFrame({name: _cells(table, name) for name in carried}, index)
@@ -232,14 +232,24 @@ def _comments_per_article(spec: CorpusSpec) -> Counter[str]:
     return comments
 
 
-def _numbers(table: Table, cells: pd.Series, spec: CorpusSpec) -> pd.Series:
-    values = to_numbers(cells, spec.decimal)
+def _decimal(table: Table, cells: pd.Series, mark: DecimalMark) -> str | None:
+    try:
+        return mark.of(cells)
+    except ValueError:
+        raise InputError(
+            f"{table.name}, column '{cells.name}': it has decimal commas, after numbers such as 1.234 that "
+            "can be read in two ways. Name the decimal mark with --decimal."
+        ) from None
+
+
+def _numbers(table: Table, cells: pd.Series, decimal: str | None) -> pd.Series:
+    values = to_numbers(cells, decimal)
     unread = [cell for cell in cells[np.isnan(values)].unique() if cell and fold(cell) not in NO_NUMBER]
     table.refuse_numbers(cells.isin(unread), cells, "The model needs one: correct it, or leave it blank.")
     return pd.Series(values)
 
 
-def _codes(cells: pd.Series, spec: CorpusSpec) -> pd.Series:
+def _codes(cells: pd.Series, decimal: str | None) -> pd.Series:
     """Categories that were numbers in training. Any other text is a category that the model has not seen."""
-    numbers = pd.Series(to_numbers(cells, spec.decimal), dtype=object)
+    numbers = pd.Series(to_numbers(cells, decimal), dtype=object)
     return numbers.where(numbers.notna() | cells.map(fold).isin(NO_NUMBER), cells)
