@@ -150,3 +150,15 @@ def test_lewidi_dialogues_are_joined(read):
 def test_refusals_name_the_file_and_the_cause(read, content, options, message):
     with pytest.raises(InputError, match=f"posts.csv.*({message})"):
         read(content, **options)
+
+
+def test_all_chunks_take_one_decimal_mark(read):
+    def sizes(*cells, **options):
+        content = "text;size\n" + "".join(f"post {n};{cell}\n" for n, cell in enumerate(cells))
+        return read(content, metadata={"size": "number"}, **options)[0]["size"].tolist()
+
+    assert sizes("1,5", 2, 3, 4, 5, "1.234") == [1.5, 2, 3, 4, 5, 1234]
+    assert sizes("1.5", 2, 3, 4, 5, "1.234") == [1.5, 2, 3, 4, 5, 1.234]
+    with pytest.raises(InputError, match="--decimal"):
+        sizes("1.234", 2, 3, 4, 5, "1,5")
+    assert sizes("1.234", 2, 3, 4, 5, "1,5", decimal=",") == [1234, 2, 3, 4, 5, 1.5]
