@@ -2,7 +2,6 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -58,15 +57,6 @@ class ClassicalModel(Model):
         absent = np.setdiff1d(range(len(self.setup.classes)), labels)
         rows, weights = np.r_[rows, 0 * absent], np.r_[weights, np.full(len(absent), _TRACE)]
         return self.fit_estimator(features[rows], np.r_[labels, absent], weights)
-
-    def shortened(self, settings: Mapping[str, object]) -> Model:
-        model = type(self)(self.setup, settings)
-        model.tfidf, model.metadata = self.tfidf, self.metadata
-        model.estimator = self.first_trees(model.settings.n_estimators)
-        return model
-
-    def first_trees(self, count: int) -> Any:
-        raise NotImplementedError
 
     def predict_proba(self, inputs: Inputs) -> np.ndarray:
         return self.predict_features(self.features(inputs))

@@ -7,6 +7,7 @@ from dissensus.errors import InputError, first_line, unknown
 
 ENTRY_POINTS = "dissensus.families"
 POOLING_FILE = "1_Pooling/config.json"  # in a checkpoint of sentence-transformers
+SCREENED_ABOVE = 30_000  # training items
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Family:
     annotators: bool = False  # it can have a head per annotator
     perspectives: bool = False  # it can learn each annotator's view, and has `predict_views`
     pretrained: bool = False  # it starts from a checkpoint, which may say how its states are pooled
+    screens: bool = False  # above SCREENED_ABOVE, it keeps the terms that tell classes apart
     members: bool = False  # it is made of other models of the study
     objective: bool = False  # each fit goes by the objective, early stopping apart
 
@@ -33,8 +35,8 @@ class Family:
 NEURAL = Family(packages=("torch", "safetensors"), epochs=True, gpu=True, annotators=True, perspectives=True)
 FAMILIES = {
     "lr": Family("dissensus.models.lr:LogisticModel", ("safetensors",), perspectives=True),
-    "rf": Family("dissensus.models.rf:ForestModel", ("skops",)),
-    "lgbm": Family("dissensus.models.lgbm:BoostedModel", ("lightgbm",)),
+    "rf": Family("dissensus.models.rf:ForestModel", ("skops",), screens=True),
+    "lgbm": Family("dissensus.models.lgbm:BoostedModel", ("lightgbm",), screens=True),
     "gru": replace(NEURAL, location="dissensus.models.gru:GruModel"),
     "encoder": replace(
         NEURAL,

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.sparse import csr_matrix
 
-from dissensus.models.classical import ClassicalModel, ClassicalSettings
+from dissensus.models.classical import ClassicalSettings
+from dissensus.models.trees import TreeModel
 
 
 class BoostedSettings(ClassicalSettings):
@@ -20,9 +21,8 @@ class BoostedSettings(ClassicalSettings):
     reg_lambda: NonNegativeFloat = 1.0
 
 
-class BoostedModel(ClassicalModel):
+class BoostedModel(TreeModel):
     schema = BoostedSettings
-    nested_setting = "n_estimators"
 
     def fit_estimator(
         self, features: csr_matrix, labels: np.ndarray, weights: np.ndarray

@@ -13,7 +13,8 @@ from scipy.sparse import csr_matrix
 from sklearn.ensemble import RandomForestClassifier
 
 from dissensus.cores import chosen_threads
-from dissensus.models.classical import ClassicalModel, ClassicalSettings
+from dissensus.models.classical import ClassicalSettings
+from dissensus.models.trees import TreeModel
 
 
 class ForestSettings(ClassicalSettings):
@@ -23,9 +24,8 @@ class ForestSettings(ClassicalSettings):
     min_samples_leaf: PositiveInt = 1
 
 
-class ForestModel(ClassicalModel):
+class ForestModel(TreeModel):
     schema = ForestSettings
-    nested_setting = "n_estimators"
 
     def stored_bytes(self, items: int) -> int:
         per_tree = min(

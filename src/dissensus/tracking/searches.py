@@ -10,7 +10,7 @@ from typing import Any
 
 from dissensus.hashing import digest, file_digest
 from dissensus.models.base import FIRST_OBJECTIVE, Setup
-from dissensus.models.family import POOLING_FILE
+from dissensus.models.family import POOLING_FILE, SCREENED_ABOVE
 from dissensus.stats.metric import Metric
 from dissensus.stats.metrics import metrics_for
 from dissensus.studies.plan import Plan
@@ -87,7 +87,7 @@ class Search:
         return self.metric.merit(math.nan if (score := self.score(trial)) is None else score)
 
     def present_key(self) -> str:
-        """Also covers the files of encoders that are given as folders."""
+        """Also covers the files of encoders that are given as folders, and the screening of terms."""
         contents = [
             {file.name: file_digest(file) for file in folder.iterdir() if file.is_file()}
             for folder in self.spec.checkpoint_folders
@@ -95,6 +95,8 @@ class Search:
         if self.setup().pooling == "trained":
             pooling = (folder / POOLING_FILE for folder in self.spec.checkpoint_folders)
             contents += [{POOLING_FILE: file_digest(file)} for file in pooling if file.is_file()]
+        if self.spec.supports.screens and self.curated.size(self.condition, "train") > SCREENED_ABOVE:
+            contents.append({"terms": "screened"})
         return digest(self.settings_key, *(contents or [{}]))
 
     @property
