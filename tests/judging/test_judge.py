@@ -168,8 +168,10 @@ def test_a_refusal_among_numbers_is_wrong_in_a_column_as_in_a_file(refusal):
     assert figures(table, "good", missing=[refusal])["good"]["items"] == 180
 
 
-@pytest.mark.parametrize("grade", [0, 6, 100])
-@pytest.mark.parametrize("votes", [PEOPLE, [*PEOPLE, "good"]])
+@pytest.mark.parametrize(
+    ("grade", "votes"),
+    [(0, PEOPLE), (6, PEOPLE), (100, PEOPLE), (0, [*PEOPLE, "good"]), (8, [*PEOPLE, "good"])],
+)
 def test_a_grade_outside_the_scale_keeps_its_distance(grade, votes):
     table = sheet()
     table["good"] = table["good"].replace(1 if grade < 1 else 5, grade)
@@ -177,7 +179,7 @@ def test_a_grade_outside_the_scale_keeps_its_distance(grade, votes):
     p_values, _, advantage = by_the_definition(table, "good", 0.1, True)
     assert found["advantage"] == pytest.approx(advantage)
     assert {who: row["p_value"] for who, row in found["annotators"].items()} == pytest.approx(p_values)
-    assert (found["invalid"], list(found["f1"])) == ((table["good"] == grade).sum(), ["1", "2", "5"])
+    assert (found["invalid"], list(found["f1"])) == ((table["good"] == grade).sum(), list("12345"))
 
 
 @pytest.mark.parametrize("second", ["reply", "text"])

@@ -273,7 +273,7 @@ def test_the_stored_size_is_foreseen(tiny_encoder, tmp_path):
 def test_early_stopping_returns_to_the_best_epoch(monkeypatch):
     scripted, seen = iter([0.5, 0.9, 0.7, 0.8, 1.0]), []
 
-    def score(objective, truth, probabilities):
+    def score(objective, truth, probabilities, views):
         seen.append(probabilities)
         return next(scripted)
 

@@ -85,8 +85,8 @@ def test_an_encoder_reads_up_to_its_limit(tiny_encoder, long_texts):
     assert not np.array_equal(whole, middle)
 
 
-@pytest.mark.parametrize("name", bundled_studies())
-def test_the_bundled_studies_read_as_the_papers_do(name):
+@pytest.mark.parametrize("name", [name for name in bundled_studies() if not name.startswith("lewidi")])
+def test_the_papers_studies_read_as_the_papers_do(name):
     study = load_study(name)
     assert study.cleaning in ("social", "none")
     assert study.long_texts == "start"

@@ -20,7 +20,7 @@ def test_vote_share_statistics_match_scipy():
     shares = COUNTS / COUNTS.sum(axis=1, keepdims=True)
     of_votes, of_model = stats.entropy(shares, axis=1), stats.entropy(PROBABILITIES, axis=1)
     given = scored(Tally(COUNTS).plurality, PROBABILITIES, votes=COUNTS)
-    ours = {metric.name: metric.value(given) for metric in METRICS if metric.needs == "votes"}
+    ours = {metric.name: metric.value(given) for metric in METRICS if metric.name.startswith("vote_")}
     assert ours == pytest.approx(
         {
             "vote_cross_entropy": np.mean(of_votes + stats.entropy(shares, PROBABILITIES, axis=1)),

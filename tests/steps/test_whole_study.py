@@ -145,7 +145,7 @@ def test_every_logged_model_gives_the_stored_probabilities_from_raw_text(study, 
         stored = predictions_of(study, run.info.run_id).sample(25, random_state=0)
         model = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
         answers = model.predict(
-            study.items.loc[stored.index, model.metadata.get_input_schema().input_names()]
+            study.items.loc[stored.index, model.metadata.get_input_schema().required_input_names()]
         )
         expected = stored.filter(regex="^p_")
         assert answers[expected.columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)

@@ -108,7 +108,7 @@ for home in sys.argv[1:]:
     except OSError:
         with downloaded_model("models:/small-majority@champion", home) as folder:
             report = dissensus.read_report(f"{home}/study.yaml", home=home)
-            print(len(report.tables), (folder / "MLmodel").exists())
+            print(len(set(report.tables) - {"annotator-groups-majority"}), (folder / "MLmodel").exists())
 """
 
 
@@ -130,6 +130,7 @@ def test_reports_and_models_are_read_from_read_only_homes(copy_of, trained):
     finally:
         subprocess.run(["chmod", "-R", "u+w", *folders], check=True)
     tables = len(dissensus.read_report(trained.folder / "study.yaml", home=trained.folder).tables)
+    tables -= 1  # by annotators' attributes, which the earlier release did not store
     assert printed.splitlines() == [f"{tables} True"] * 3
     assert [home.contents() for home in homes] == before
 
