@@ -35,7 +35,7 @@ def uses(folder: Path) -> dict[str, tuple[list[object], Callable[[], object] | N
             lambda: dissensus.init(votes, study, force=True, **COLUMNS),
         ),
         "run": (
-            ["run", study, "--models=lr", "--conditions=majority", *home],
+            ["run", study, "--models=lr", "--conditions=majority", "--promote", *home],
             lambda: dissensus.run(study, home=folder / "python", **plan),
         ),
         "predict": (

@@ -95,3 +95,15 @@ def test_logistic_regression_answers_as_scikit_learns_pipeline(classes):
     assert ours.predict_proba(examples) == pytest.approx(
         theirs.fit(texts, examples.labels).predict_proba(texts)
     )
+
+
+def test_character_terms_are_scikit_learns():
+    texts = ["The soup, the SOUP", "", "ΟΔΟΣ  İx\ta", "soupy soup", "a"]
+    tfidf = Tfidf.learn(texts, TfidfSettings(max_terms=1, character_terms=1_000))
+    theirs = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True).fit(texts)
+    order = [theirs.vocabulary_[term] for term in tfidf.vocabularies["characters"].terms]
+    assert len(order) == len(theirs.vocabulary_)
+    for new in (texts, ["soups of ΟΔΟΣ"], [""]):
+        assert tfidf.transform(new)[:, 1:].toarray() == pytest.approx(
+            theirs.transform(new)[:, order].toarray()
+        )

@@ -1,7 +1,9 @@
 """TF-IDF over word n-grams, and optionally over character n-grams."""
 
+import heapq
+from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -16,6 +18,7 @@ from dissensus.models.features.nltk_data import english_lemmas, english_stop_wor
 from dissensus.settings import Settings
 
 _character_terms = CountVectorizer(analyzer="char_wb", ngram_range=(2, 5)).build_analyzer()
+_TEXTS_AT_A_TIME = 10_000
 
 
 class TfidfSettings(Settings):
@@ -32,14 +35,11 @@ class Vocabulary:
     idf: list[float]
 
     @classmethod
-    def learn(cls, documents: Iterable[list[str]], size: int) -> Self:
+    def learn(cls, frequency: Mapping[str, int], total: int, size: int) -> Self:
         """The terms that are in the most documents. Ties go by spelling, so that the choice is stable."""
-        frequency: Counter[str] = Counter()
-        total = 0
-        for document in documents:
-            frequency.update(set(document))
-            total += 1
-        terms = sorted(frequency, key=lambda term: (-frequency[term], term))[:size]
+        least = min(heapq.nlargest(size, frequency.values()), default=0)
+        common = sorted(term for term, count in frequency.items() if count >= least)
+        terms = sorted(common, key=frequency.__getitem__, reverse=True)[:size]
         if not terms:
             raise ValueError("the training texts hold no words")
         return cls(terms, (np.log((1 + total) / (1 + np.array([frequency[t] for t in terms]))) + 1).tolist())
@@ -48,10 +48,33 @@ class Vocabulary:
         self._counter = CountVectorizer(analyzer=list, vocabulary=self.terms, dtype=np.float64)
         self._idf = np.array(self.idf)
 
-    def weigh(self, documents: Iterable[list[str]]) -> csr_matrix:
-        matrix = self._counter.transform(documents)
-        matrix.data = (1 + np.log(matrix.data)) * self._idf[matrix.indices]
-        return normalize(matrix)
+    def count(self, documents: Iterable[list[str]]) -> csr_matrix:
+        return self._counter.transform(documents)
+
+    def weigh(self, counts: csr_matrix) -> csr_matrix:
+        counts.sort_indices()
+        counts.data = (1 + np.log(counts.data)) * self._idf[counts.indices]
+        return normalize(counts)
+
+
+def _counted(documents: Iterable[list[str]]) -> tuple[csr_matrix, list[str]]:
+    """A row for each document, and a column for each of the distinct tokens that come with it."""
+    known: dict[str, int] = {}
+    columns, starts = array("q"), [0]
+    for tokens in documents:
+        columns.extend([known.setdefault(token, len(known)) for token in tokens])
+        starts.append(len(columns))
+    return csr_matrix((np.ones(len(columns)), columns, starts), (len(starts) - 1, len(known))), list(known)
+
+
+def _character_frequency(texts: list[str]) -> dict[str, int]:
+    """No character term spans a space, so each distinct word is taken apart once."""
+    uses, distinct = _counted(map(str.split, texts))
+    held, terms = _counted(map(_character_terms, distinct))
+    frequency = np.zeros(len(terms), int)
+    for start in range(0, len(texts), _TEXTS_AT_A_TIME):
+        frequency += (uses[start : start + _TEXTS_AT_A_TIME] @ held).getnnz(axis=0)
+    return dict(zip(terms, frequency.tolist(), strict=True))
 
 
 @dataclass(eq=False)
@@ -70,9 +93,10 @@ class Tfidf:
             sorted(english_stop_words()) if settings.stop_words else [],
             english_lemmas({word for text in texts for word in words(text)}) if settings.lemmas else {},
         )
-        for kind, size in (("words", settings.max_terms), ("characters", settings.character_terms)):
-            if size:
-                tfidf.vocabularies[kind] = Vocabulary.learn(tfidf._documents(kind, texts), size)
+        frequency = Counter(term for terms in tfidf._word_terms(texts) for term in set(terms))
+        tfidf.vocabularies["words"] = Vocabulary.learn(frequency, len(texts), settings.max_terms)
+        if size := settings.character_terms:
+            tfidf.vocabularies["characters"] = Vocabulary.learn(_character_frequency(texts), len(texts), size)
         return tfidf
 
     @classmethod
@@ -81,13 +105,13 @@ class Tfidf:
         return cls(**{**stored, "vocabularies": vocabularies})
 
     def transform(self, texts: list[str]) -> csr_matrix:
-        blocks = [known.weigh(self._documents(kind, texts)) for kind, known in self.vocabularies.items()]
+        blocks = [self.vocabularies["words"].weigh(self.vocabularies["words"].count(self._word_terms(texts)))]
+        if known := self.vocabularies.get("characters"):
+            uses, distinct = _counted(map(str.split, texts))
+            blocks.append(known.weigh(uses @ known.count(map(_character_terms, distinct))))
         return hstack(blocks, format="csr")
 
-    def _documents(self, kind: str, texts: list[str]) -> Iterable[list[str]]:
-        if kind == "characters":
-            yield from map(_character_terms, texts)
-            return
+    def _word_terms(self, texts: list[str]) -> Iterable[list[str]]:
         stop_words = set(self.stop_words)
         sizes = range(1, self.ngrams + 1)
         for text in texts:
