@@ -54,7 +54,10 @@ def corpus_scale(folder: Path, data: Path, times: int) -> None:
     steps += [(step, ",".join(CLASSICAL)) for step in ("evaluate", "compare", "register")]
     print_head("Step", "HateXplain", f"{times} times, simulated", "Ratio of CPU time")
     for step, models in steps:
-        usual, large = (measure(DISSENSUS, step, *size, "--models", models) for size in sizes)
+        usual, large = (
+            measure(DISSENSUS, step, *size, "--models", models, "--conditions", "binary-majority")
+            for size in sizes
+        )
         cells = [f"{cost.cpu_seconds:.0f} s, {cost.gigabytes:.1f} GB" for cost in (usual, large)]
         print_row(
             f"{step} {models}" if step == "tune" else step,
