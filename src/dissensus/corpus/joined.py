@@ -55,10 +55,8 @@ def key_columns(table: Table, corpus: Corpus, spec: CorpusSpec) -> list[str]:
     """By id; by text where the corpus has no ids, since row numbers do not survive sorting."""
     if corpus.own_ids:
         choices = [[spec.item or ""], split_list(spec.item or ""), *([name] for name in ID_NAMES)]
-    elif fields := list(
-        corpus.text_fields
-    ):  # a queue has them under the corpus's names, and joined as `text`
-        choices = [fields, text_names(corpus), ["text"]]
+    elif corpus.text_fields:  # a queue has them under the corpus's names, and joined as `text`
+        choices = [list(corpus.text_fields), text_names(corpus), ["text"]]
     else:
         choices = [[spec.text or ""], ["text"]]
     choices = [names for names in choices if any(names)]

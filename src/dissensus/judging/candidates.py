@@ -55,10 +55,11 @@ def find_candidates(
         absent = [label for label in labels.unique() if label_key(label) in missing]
         found[name] = replace(candidate, labels=labels.mask(labels.isin(absent), ""))
     # A class that candidates alone have voted for, such as a refusal, is none of the task's.
-    theirs = set(corpus.votes["label"].unique()) - set(votes["label"].unique())
+    cast = set(votes["label"].unique())
+    theirs = set(corpus.votes["label"].unique()) - cast
     classes = tuple(name for name in corpus.classes if spec.classes or name not in theirs)
     if corpus.ordinal and not spec.classes:  # the humans' scale, from their lowest grade to their highest
-        used = [place for place, name in enumerate(corpus.classes) if name in set(votes["label"].unique())]
+        used = [place for place, name in enumerate(corpus.classes) if name in cast]
         classes = corpus.classes[min(used, default=0) : max(used, default=-1) + 1]
     humans = replace(corpus, votes=votes, classes=classes)
     found |= {name: _model(uri, humans, home) for name, uri in models.items()}

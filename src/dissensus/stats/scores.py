@@ -1,7 +1,7 @@
 """Every metric of one model on one set of items, with confidence intervals."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,7 @@ def paired_difference(metric: Metric, ours: Scored, theirs: Scored) -> tuple[Est
 def by_chance(metric: Metric, scored: Scored) -> float | None:
     """What the same answers reach one time in twenty when dealt at random, unless the model does better."""
     scored, random = metric.counted(scored.by_means), np.random.default_rng(SEED)
-    plain = replace(scored.predictions, views=None)  # another item has other annotators
+    plain = scored.untold.predictions  # another item has other annotators
     own, merits = metric.merit(metric.value(scored)), list[float]()
     for _ in range(_SHUFFLES):
         dealt = plain[random.permutation(len(scored.truth))]

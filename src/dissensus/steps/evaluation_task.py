@@ -60,9 +60,8 @@ class EvaluationTask:
             "predict_seconds": answers.seconds,
             "items_per_second": len(answers.items) / answers.seconds,
         }
-        if isinstance(
-            model := predictor.model, CascadeModel
-        ):  # its members' own runs may be from other workers
+        # A cascade's members may have been timed on other workers.
+        if isinstance(model := predictor.model, CascadeModel):
             for name, member in zip(("cheap", "costly"), model.members.values(), strict=True):
                 started = time.perf_counter()
                 member.predict_proba(Inputs(self.held.table, text_fields=member.setup.text_fields))

@@ -129,9 +129,8 @@ def _weak_class(analysis: Analysis, best: Evaluation, brief: bool = False) -> li
     """An overall score can hide a class that is missed. An operating point may miss one on purpose."""
     scored = analysis.in_use(best)
     sizes = scored.truth.class_sizes
-    recalls = (scored.confusion.diagonal() + (sizes == 0)) / sizes.clip(
-        1
-    )  # nothing to miss in an empty class
+    # An empty class has nothing to miss.
+    recalls = (scored.confusion.diagonal() + (sizes == 0)) / sizes.clip(1)
     if best.point or recalls[weakest := recalls.argmin()] >= 0.5:
         return []
     label = scored.truth.classes[weakest]
